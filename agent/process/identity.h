@@ -1,0 +1,32 @@
+// Who a process is and which file system it sees, remembered so that its files can still be read,
+// and only those that it could read itself, after it has gone.
+//
+// Immutable and reference-counted, so threads may share it.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct identity {
+    uid_t uid; // as our own user namespace sees them
+    gid_t gid;
+    const gid_t *groups;
+    size_t group_count;
+    int root_fd;       // O_PATH; -1 where we may not look
+    bool has_own_root; // it sees another file system than we do
+};
+
+// NULL when the process has gone. `inner_pid`, its pid in its own namespace, may be NULL.
+// `likely` is returned, with a new reference, if it says the same; it may be NULL.
+struct identity *identity_read(pid_t pid, pid_t tid, struct identity *likely, pid_t *inner_pid);
+
+// Our own.
+struct identity *identity_of_self(void);
+
+struct identity *identity_ref(struct identity *identity);
+void identity_unref(struct identity *identity); // accepts NULL
+
+// Opens a regular file for reading, below the process's root and with its rights. Symbolic links
+// cannot lead out of that root, and nothing blocks on a FIFO or device. -1 with errno on failure.
+int identity_open(const struct identity *identity, const char *path);
