@@ -1,8 +1,9 @@
 // Writes a result (proto/result.proto) for the recorder, the importers and `resolve`.
 //
 // Definitions are interned: the same arguments give the same id. What is added is held in memory
-// until result_writer_flush() makes one frame of it. A definition that later samples lean on is
-// written a second time, so that a damaged frame costs little more than itself.
+// until result_writer_flush() makes one frame of it, or until it would fill one. A definition that
+// later samples lean on is written a second time, so that a damaged frame costs little more than
+// itself.
 //
 // One thread uses a writer. Frames are compressed and written by a thread of the writer's own, so a
 // slow disk holds nobody up. Text may be any bytes; it is made valid UTF-8 here.
@@ -22,7 +23,10 @@ struct result_writer;
 struct result_writer *result_writer_create(int fd, uint64_t limit_bytes);
 void result_writer_destroy(struct result_writer *writer); // accepts NULL
 
-// Interned by kind, path and build id.
+typedef struct result_writer result_writer_guard;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(result_writer_guard, result_writer_destroy)
+
+// Interned by kind, build id and path, or name where there is no path.
 uint32_t result_writer_module(struct result_writer *writer, Result__ModuleKind kind,
                               const char *name, const char *path, const uint8_t *build_id,
                               size_t build_id_size);
@@ -30,7 +34,8 @@ uint32_t result_writer_module(struct result_writer *writer, Result__ModuleKind k
 // Ids count up from 1, so a caller tells a new location by an id above all that it has seen.
 uint32_t result_writer_location(struct result_writer *writer, uint32_t module_id, uint64_t address);
 
-// `parent_id` is a STACK_ROOT or an earlier stack.
+// `parent_id` is a STACK_ROOT or an earlier stack. After millions of stacks, one may get a second
+// id.
 uint32_t result_writer_stack(struct result_writer *writer, uint32_t parent_id,
                              uint32_t location_id);
 
@@ -93,7 +98,7 @@ void result_writer_add(struct result_writer *writer, const ProtobufCMessage *rec
 void result_writer_diagnosis(struct result_writer *writer, const struct diagnosis *diagnosis,
                              const char *subject);
 
-// Ends the frame, if anything was added. A frame too large for a reader is split.
+// Ends the frame, if anything was added.
 void result_writer_flush(struct result_writer *writer);
 
 // Flushes, and waits until all is in the file.
@@ -102,9 +107,11 @@ void result_writer_sync(struct result_writer *writer);
 uint64_t result_writer_bytes(const struct result_writer *writer);
 
 // NULL while all is well. After a CODE_DATA_LIMIT or CODE_DISK_FULL, which the writer keeps owning,
-// the file holds every whole frame before it and further frames are dropped.
+// the file holds every whole frame before it. Further samples are dropped, but names and statuses
+// are written for as long as the room kept for them lasts.
 const struct error *result_writer_failure(const struct result_writer *writer);
 
 // Writes what is pending and then `status` as the last frame, with the failure, if any, as a
 // diagnosis. Room for that frame is kept below the limit and, where possible, on the disk.
+// A NULL status leaves the earlier one standing.
 void result_writer_finish(struct result_writer *writer, const Result__Status *status);
