@@ -1,0 +1,41 @@
+// What views have in common when they build a reply.
+#pragma once
+
+#include "views/views.h"
+
+// Rounded to the microsecond.
+json_t *json_seconds(uint64_t ns);
+// 0 when the whole is 0.
+json_t *json_share(uint64_t part, uint64_t whole);
+// Seconds or a count, as the selection measures.
+json_t *json_value(const struct selection *selection, uint64_t value);
+// Half the width of the 95% interval of a value made of `samples`; null for waits, which are timed.
+json_t *json_margin(const struct selection *selection, uint64_t value, uint64_t samples);
+
+// Sets `function`, `function_full`, `module`, `file` and `kind`.
+void reply_set_function(json_t *row, const struct profile *profile, uint32_t function);
+// Sets `pid`, `tid`, `name` and `process`.
+void reply_set_thread(json_t *row, const struct profile *profile, uint32_t thread);
+// Sets `self`, `self_s`, `self_share`, `samples` and `margin`, and the same for the total.
+void reply_set_figures(json_t *row, struct selection *selection, const struct tally_row *tally);
+// Sets `idle_s` to `overhead_s`, and `wait_s`.
+void reply_set_classes(json_t *row, const struct sum *sum);
+
+// The stack as [{function, module, file, line, kind, inlined}], the leaf first.
+json_t *reply_stack(const struct selection *selection, uint32_t stack);
+
+struct page {
+    size_t first;
+    size_t end;
+};
+
+// The rows that `offset` and `limit` ask for. Sets the reply's `row_count` and `offset`.
+struct page reply_page(json_t *reply, const struct query *query, size_t count,
+                       size_t default_limit);
+
+// Sorts the rows by `sort`, or leaves their order, and sets the page of them as the reply's `rows`.
+struct error *reply_set_rows(json_t *reply, const struct query *query, const json_t *rows,
+                             size_t default_limit);
+
+// Adds a diagnosis that the recorder stored, unless the list has it.
+void diagnoses_add_stored(GPtrArray *diagnoses, const Result__Diagnosis *stored);
