@@ -17,6 +17,7 @@ struct build_id {
     uint8_t bytes[BUILD_ID_MAX];
 };
 
+// The later a failure is listed, the more it tells.
 enum binary_state {
     BINARY_READABLE,
     BINARY_MISSING,     // deleted, or out of reach, before it could be opened
@@ -28,7 +29,9 @@ enum binary_state {
 
 // Read-only outside this folder, but for the last fields.
 struct binary {
-    const char *path; // as the target saw it, without " (deleted)"; "[vdso]" for the vDSO
+    // As the target saw it, or "[vdso]". " (2)" is added to tell apart a second file with the same
+    // path and build id.
+    const char *path;
     const char *name; // the last part of the path
     struct build_id build_id;
     enum binary_state state;
@@ -55,7 +58,7 @@ void binary_release(struct binary *binary);
 const char *binary_state_text(enum binary_state state);
 
 // The ELF address of the first of `size` bytes mapped for execution from `file_offset`. A binary
-// that is not readable has no known layout, and its addresses are file offsets.
+// that never was readable has no known layout, and its addresses are file offsets.
 uint64_t binary_mapped_elf_addr(const struct binary *binary, uint64_t file_offset, uint64_t size);
 
 // False where the file holds no byte for the address.

@@ -17,9 +17,9 @@ struct identity {
     bool has_own_root; // it sees another file system than we do
 };
 
-// NULL when the process has gone. `inner_pid`, its pid in its own namespace, may be NULL.
-// `likely` is returned, with a new reference, if it says the same; it may be NULL.
-struct identity *identity_read(pid_t pid, pid_t tid, struct identity *likely, pid_t *inner_pid);
+// Of the process that has this thread, or NULL when it has gone. `inner_pid`, the process's pid in
+// its own namespace, may be NULL.
+struct identity *identity_read(pid_t tid, pid_t *inner_pid);
 
 // Our own.
 struct identity *identity_of_self(void);
@@ -30,3 +30,6 @@ void identity_unref(struct identity *identity); // accepts NULL
 // Opens a regular file for reading, below the process's root and with its rights. Symbolic links
 // cannot lead out of that root, and nothing blocks on a FIFO or device. -1 with errno on failure.
 int identity_open(const struct identity *identity, const char *path);
+
+// An O_PATH descriptor of whatever is at a path below the process's root, found with our rights.
+int identity_find(const struct identity *identity, const char *path);

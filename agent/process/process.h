@@ -33,6 +33,7 @@ struct process {
 // What PERF_RECORD_MMAP2 says of an executable mapping. What is not known is 0.
 struct mmap_record {
     uint64_t time_ns;
+    int64_t latest_unix_ns; // for an import: a file written after this is not the one mapped
     uint64_t start, size, file_offset;
     const char *path;
     uint32_t device_major, device_minor;
@@ -69,7 +70,8 @@ struct process *processes_exec(struct processes *processes, pid_t pid, uint64_t 
 // The end of one thread. True if it was the process's last.
 bool processes_exit(struct processes *processes, pid_t pid, pid_t tid);
 
-// Replaces whatever it overlaps. The result is valid until the process's mappings change.
+// Replaces whatever it overlaps. The result is valid until the process's mappings change, and NULL
+// for an empty range.
 const struct mapping *processes_mmap(struct processes *processes, pid_t pid,
                                      const struct mmap_record *record);
 
