@@ -1,4 +1,4 @@
-// The small text files of /proc and /sys. Each function takes the path as a printf format.
+// The small text files of /proc and /sys.
 #pragma once
 
 #include <glib.h>
@@ -6,6 +6,9 @@
 
 // The text without its closing white space, or NULL with errno set.
 char *host_read(const char *path_format, ...) G_GNUC_PRINTF(1, 2);
+
+// Up to `limit` bytes as they are, followed by a NUL. `size` may be NULL.
+char *host_read_start(const char *path, size_t limit, size_t *size);
 
 // The number that the file starts with, or `fallback`.
 int64_t host_read_number(int64_t fallback, const char *path_format, ...) G_GNUC_PRINTF(2, 3);

@@ -19,3 +19,6 @@ struct platform {
 
 // Read once and kept. Any thread may call it.
 const struct platform *platform_get(void);
+
+// The family of the first CPU that this text of /proc/cpuinfo describes.
+const char *platform_cpu_family(const char *cpuinfo);
