@@ -7,17 +7,17 @@
 // The thread that uses the writer uses this too. Only the calls that say so ever wait.
 #pragma once
 
-#include <sys/types.h>
-
 #include "result/writer.h"
 
 struct binary;
+struct identity;
 struct naming;
 
 struct naming_options {
     const GPtrArray *symbol_folders; // of char *; may be NULL
     const GPtrArray *source_folders; // of "DIR" or "FROM=TO"; may be NULL
     bool no_sources;
+    uint64_t data_limit_bytes; // source and code take a small part of it at most; 0 for none
 };
 
 struct naming *naming_create(struct result_writer *writer, const struct naming_options *options);
@@ -30,13 +30,13 @@ struct naming_module {
     Result__ModuleKind kind;
     const char *name;
     const char *path;
-    // NULL if the file could not be had. It is then sought by build id, if there is one.
+    // Held until naming_destroy(). If it is NULL or not readable, the file is sought by build id.
     struct binary *binary;
     const uint8_t *build_id;
     size_t build_id_size;
-    // A process that maps it. Debug files and sources are read through that process's root and with
-    // its credentials, which are noted now, since it may soon be gone. 0 means our own.
-    pid_t pid;
+    // Of a process that maps it: debug files and sources are read below its root and with its
+    // rights. NULL means our own.
+    struct identity *identity;
     // For an imported KERNEL that is not the running one: do not use this machine's symbols.
     bool foreign;
 };
