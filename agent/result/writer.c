@@ -37,7 +37,7 @@ static void event_samples_clear(void *data)
 struct result_writer *result_writer_create(int fd, uint64_t limit_bytes)
 {
     struct result_writer *writer = g_new0(struct result_writer, 1);
-    writer->output = output_create(fd, limit_bytes, 0);
+    writer->output = output_create(fd, limit_bytes);
     writer->frame = frame_create();
     writer->next = frame_create();
     writer->target_size =
@@ -62,6 +62,16 @@ void result_writer_destroy(struct result_writer *writer)
     tree_deinit(&writer->tree);
     g_array_unref(writer->events);
     g_free(writer);
+}
+
+void result_writer_resume(struct result_writer *writer, uint64_t next_sequence)
+{
+    names_pack(writer->names, writer->frame, writer->next);
+    frame_destroy(writer->frame);
+    frame_destroy(writer->next);
+    writer->frame = frame_create();
+    writer->next = frame_create();
+    output_set_sequence(writer->output, next_sequence);
 }
 
 static size_t pending_size(const struct result_writer *writer)
@@ -96,7 +106,8 @@ uint32_t result_writer_module(struct result_writer *writer, Result__ModuleKind k
     module.path = valid_path;
     module.build_id = (ProtobufCBinaryData){build_id_size, (uint8_t *)build_id};
     g_hash_table_insert(writer->module_ids, g_steal_pointer(&key), GUINT_TO_POINTER(module.id));
-    result_writer_add(writer, &module.base, RESULT_TWICE);
+    frame_add(writer->frame, &module.base);
+    frame_add(writer->next, &module.base);
     return module.id;
 }
 
@@ -115,14 +126,12 @@ uint32_t result_writer_stack(struct result_writer *writer, uint32_t parent_id, u
 
 uint32_t result_writer_file(struct result_writer *writer, const char *path)
 {
-    flush_if_full(writer);
     return names_file(writer->names, path);
 }
 
 uint32_t result_writer_function(struct result_writer *writer,
                                 const struct result_function *function)
 {
-    flush_if_full(writer);
     return names_function(writer->names, function);
 }
 

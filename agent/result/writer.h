@@ -26,6 +26,10 @@ void result_writer_destroy(struct result_writer *writer); // accepts NULL
 typedef struct result_writer result_writer_guard;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(result_writer_guard, result_writer_destroy)
 
+// For adding to a result: takes the modules, files and functions interned so far as being in the
+// file already, and numbers frames from `next_sequence`. Nothing else may have been added.
+void result_writer_resume(struct result_writer *writer, uint64_t next_sequence);
+
 // Interned by kind, build id and path, or name where there is no path.
 uint32_t result_writer_module(struct result_writer *writer, Result__ModuleKind kind,
                               const char *name, const char *path, const uint8_t *build_id,

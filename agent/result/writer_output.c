@@ -171,12 +171,11 @@ static void *run(void *data)
     }
 }
 
-struct output *output_create(int fd, uint64_t limit_bytes, uint64_t first_sequence)
+struct output *output_create(int fd, uint64_t limit_bytes)
 {
     struct output *output = g_new0(struct output, 1);
     output->fd = fd;
     output->limit_bytes = limit_bytes;
-    output->sequence = first_sequence;
     struct stat status;
     output->is_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     if (output->is_file)
@@ -212,6 +211,11 @@ void output_destroy(struct output *output)
         error_free(output->failure);
     close(output->fd);
     g_free(output);
+}
+
+void output_set_sequence(struct output *output, uint64_t sequence)
+{
+    output->sequence = sequence;
 }
 
 static void join_backlog(struct output *output, size_t tolerated, size_t added)

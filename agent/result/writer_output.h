@@ -7,8 +7,11 @@
 struct output;
 
 // Takes over `fd`.
-struct output *output_create(int fd, uint64_t limit_bytes, uint64_t first_sequence);
+struct output *output_create(int fd, uint64_t limit_bytes);
 void output_destroy(struct output *output);
+
+// Before the first frame.
+void output_set_sequence(struct output *output, uint64_t sequence);
 
 // Takes over the frame. The last one may use the room that the others must leave.
 void output_send(struct output *output, struct frame *frame, bool last);

@@ -5,8 +5,8 @@
 // cost as much as it could save, is written once.
 #pragma once
 
+#include "base/pairs.h"
 #include "result/writer_names.h"
-#include "result/writer_pairs.h"
 
 struct tree {
     struct pairs locations, stacks;

@@ -1,4 +1,4 @@
-#include "result/writer_pairs.h"
+#include "base/pairs.h"
 
 #include <glib.h>
 

@@ -1,4 +1,4 @@
-// Gives ids to pairs of numbers: (module, address) and (parent stack, location). The recorder asks
+// Gives ids to pairs of numbers, such as (module, address) and (parent, child). The recorder asks
 // once for each frame of each sample, so this is open addressing over 4-byte slots, with no
 // allocation for an entry.
 #pragma once
@@ -22,6 +22,9 @@ struct pairs {
 
 void pairs_init(struct pairs *pairs, uint32_t first_id);
 void pairs_deinit(struct pairs *pairs);
+
+// `AUTO_PAIRS struct pairs pairs = {0};`
+#define AUTO_PAIRS __attribute__((cleanup(pairs_deinit)))
 
 uint32_t pairs_intern(struct pairs *pairs, uint32_t owner, uint64_t value);
 
