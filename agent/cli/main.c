@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -41,8 +43,18 @@ static int run(int argc, char **argv)
                                     : error);
 }
 
+// Otherwise a file that we open could become "standard error". They close again on exec, so a
+// launched command still gets them as we did.
+static void hold_standard_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
+            return;
+}
+
 int main(int argc, char **argv)
 {
+    hold_standard_streams();
     log_init();
     if (argc < 2) {
         print_overview(stderr);

@@ -1,0 +1,145 @@
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/report.h"
+#include "record/loop.h"
+#include "record/progress.h"
+#include "record/recorder.h"
+
+// With a command, the other statuses are the command's own.
+#define EXIT_OWN_FAILURE 125
+#define ERASE_LINE "\r\033[K"
+
+extern const struct command record_command;
+
+static struct error *parse(int argc, char **argv, struct record_options *options)
+{
+    const struct option_set sets[] = {{record_option_table, options}, {0}};
+    TRY(command_parse(&record_command, sets, argc, argv, &options->command));
+    if (!*options->command)
+        g_clear_pointer(&options->command, g_strfreev);
+    if (options->notify_fd)
+        fcntl((int)options->notify_fd, F_SETFD, FD_CLOEXEC);
+    return record_options_check(options);
+}
+
+static void notify(const struct record_options *options, const struct error *error,
+                   const char *path)
+{
+    if (!options->notify_fd)
+        return;
+    AUTO_FD int fd = (int)options->notify_fd;
+    g_autoptr(json_t) line = error
+                                 ? error_to_json(error)
+                                 : json_pack("{s:b,s:o}", "started", true, "path", json_text(path));
+    g_autofree char *text = json_dumps(line, JSON_COMPACT);
+    dprintf(fd, "%s\n", text);
+}
+
+static void show_progress(const struct recording *recording)
+{
+    // A background job, or a command that has taken the terminal, must not be written over.
+    if (tcgetpgrp(STDERR_FILENO) != getpgrp())
+        return;
+    Result__Status status = progress_status(recording);
+    g_autofree char *size = g_format_size(result_writer_bytes(recording->writer));
+    g_autofree char *lost = g_strdup_printf(", %" G_GUINT64_FORMAT " lost", status.lost_samples);
+    // The cursor goes back to the line's start, so the command's own output writes over this.
+    fprintf(stderr, ERASE_LINE "hotline: %s %.1f s, %" G_GUINT64_FORMAT " samples%s, %s\r",
+            recording->paused ? "paused at" : "recording for", seconds_from_ns(status.elapsed_ns),
+            status.samples, status.lost_samples ? lost : "", size);
+}
+
+static void print_opening(const struct recording *recording)
+{
+    g_autofree char *word = text_command_line(
+        (const char *[]){recording->path ? recording->path : "standard output"}, 1);
+    g_autofree char *path = text_printable(word);
+    fprintf(stderr, "hotline: %s %s with the %s source into %s\n",
+            recording->paused ? "paused, ready to sample" : "sampling",
+            recording->plan->events[0].name, capture_source_name(recording->capture), path);
+    if (recording->path)
+        fprintf(stderr, "hotline: from another console: hotline ctl %s %s\n",
+                recording->paused ? "resume|stop|status" : "pause|resume|stop|status|mark", path);
+}
+
+// Returns whether the result was written to its end.
+static bool record(struct recording *recording)
+{
+    bool quiet = recording->options->quiet;
+    bool on_terminal = !quiet && isatty(STDERR_FILENO);
+    if (!quiet)
+        print_opening(recording);
+    loop_run(recording, on_terminal ? show_progress : NULL);
+    if (on_terminal)
+        fputs(ERASE_LINE, stderr);
+    const struct error *failure = result_writer_failure(recording->writer);
+    // The file may have had no room to say so itself.
+    if (failure && (failure->code == CODE_DISK_FULL || !recording->path))
+        error_print(failure);
+    return !failure || failure->code != CODE_DISK_FULL;
+}
+
+static int wait_for_command(struct launch *launch, bool quiet)
+{
+    if (!quiet && !launch_has_ended(launch))
+        fprintf(stderr, "hotline: the result is finished; waiting for pid %d to end\n",
+                launch->pid);
+    // Ctrl-C is the command's to act on. Another SIGTERM ends the wait, and leaves it running.
+    sigset_t terminate;
+    sigemptyset(&terminate);
+    sigaddset(&terminate, SIGTERM);
+    sigprocmask(SIG_UNBLOCK, &terminate, NULL);
+    return launch_wait(launch);
+}
+
+static int refuse(struct error *error, const struct record_options *options, struct launch *launch)
+{
+    notify(options, error, NULL);
+    bool never_ran = error->code == CODE_TARGET_EXEC_FAILED;
+    int own_status = command_finish(error);
+    int command_status = launch->pid ? launch_wait(launch) : 0;
+    if (never_ran)
+        return command_status;
+    return options->command && own_status != EXIT_USAGE ? EXIT_OWN_FAILURE : own_status;
+}
+
+static int run_with(const struct record_options *options)
+{
+    struct recording recording;
+    struct error *error = recorder_open(options, &recording);
+    if (error) {
+        recorder_close(&recording);
+        return refuse(error, options, &recording.launch);
+    }
+    notify(options, NULL, recording.path);
+    bool whole = record(&recording);
+    g_autofree char *path = g_strdup(recording.path);
+    recorder_close(&recording);
+    if (path && !options->quiet)
+        report_print_closing(path);
+    if (!options->command)
+        return whole ? EXIT_SUCCESS : EXIT_FAILURE;
+    int status = wait_for_command(&recording.launch, options->quiet);
+    return whole || status ? status : EXIT_OWN_FAILURE;
+}
+
+static int run(int argc, char **argv)
+{
+    struct record_options options = RECORD_OPTIONS_INIT;
+    struct error *error = parse(argc, argv, &options);
+    int status = error ? refuse(error, &options, &(struct launch){0}) : run_with(&options);
+    record_options_clear(&options);
+    return status;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .arguments = "[OPTION]... [--] COMMAND [ARG]... | --pid PID | --name NAME | --system",
+    .summary = "Profile a command, or processes that are already running",
+    .option_tables = (const struct option_spec *const[]){record_option_table, NULL},
+    .run = run,
+};

@@ -1,0 +1,37 @@
+#include "record/collector.h"
+
+extern const struct collector_type cpu_scale_collector, sleepers_collector, outcome_collector;
+extern const struct collector_type runtimes_collector __attribute__((weak));
+extern const struct collector_type counters_collector __attribute__((weak));
+extern const struct collector_type thread_times_collector __attribute__((weak));
+extern const struct collector_type waits_collector __attribute__((weak));
+extern const struct collector_type calls_collector __attribute__((weak));
+extern const struct collector_type tasks_collector __attribute__((weak));
+
+static const struct collector_type *const collector_types[] = {
+    &runtimes_collector,     &cpu_scale_collector, &counters_collector,
+    &thread_times_collector, &waits_collector,     &calls_collector,
+    &tasks_collector,        &sleepers_collector,  &outcome_collector,
+};
+
+static void collector_free(void *item)
+{
+    struct collector *collector = item;
+    if (collector->type->destroy)
+        collector->type->destroy(collector->state);
+    g_free(collector->state);
+    g_free(collector);
+}
+
+GPtrArray *collectors_create(const struct recording *recording)
+{
+    GPtrArray *collectors = g_ptr_array_new_with_free_func(collector_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(collector_types); i++) {
+        const struct collector_type *type = collector_types[i];
+        if (!type || (type->wanted && !type->wanted(recording)))
+            continue;
+        struct collector collector = {type, g_malloc0(type->state_size)};
+        g_ptr_array_add(collectors, g_memdup2(&collector, sizeof(collector)));
+    }
+    return collectors;
+}
