@@ -10,7 +10,7 @@ struct analysis {
     const char *suffix; // of result names: r000hs
     const char *summary;
     bool records_waits;
-    // The events that it adds to the one that measures time: see events/roles.h. Ends with NULL.
+    // The events that it adds to the one that measures time: see events/family.h. Ends with NULL.
     const char *const *roles;
 };
 
