@@ -91,7 +91,7 @@ static enum binary_state examine(const struct file_claim *claim, int fd,
     bool is_own_vdso = strcmp(claim->path, VDSO_PATH) == 0;
     if (!by_build_id && !is_own_vdso && !claim_matches_inode(claim, fd))
         return claim->inode ? BINARY_REPLACED : BINARY_MISSING;
-    if (!elf_file_summarise(fd, summary))
+    if (!elf_headers_summarise(fd, summary))
         return by_build_id ? BINARY_REPLACED : BINARY_MALFORMED;
     if (!by_build_id || build_id_equal(&summary->build_id, &claim->build_id))
         return BINARY_READABLE;

@@ -41,7 +41,7 @@ bool stored_binary_is_unchanged(const struct stored_binary *stored, int fd)
 static bool has_its_build_id(const struct stored_binary *stored)
 {
     struct elf_summary summary;
-    if (!stored->binary.build_id.size || !elf_file_summarise(stored->fd, &summary))
+    if (!stored->binary.build_id.size || !elf_headers_summarise(stored->fd, &summary))
         return false;
     g_array_unref(summary.segments);
     return build_id_equal(&summary.build_id, &stored->binary.build_id);

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "binary/elf_file.h"
+#include "binary/elf_headers.h"
 
 struct stored_binary {
     struct binary binary;

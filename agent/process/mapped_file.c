@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "binary/elf_file.h"
+#include "binary/elf_headers.h"
 
 struct sought {
     struct file_claim claim;

@@ -1,6 +1,6 @@
 #include "unwind/tables.h"
 
-#include "binary/elf_file.h"
+#include "binary/elf_headers.h"
 
 // Ten times the largest that we know of, a browser's.
 enum { MAX_TABLE_BYTES = 256 << 20 };
@@ -30,10 +30,11 @@ static void destroy_tables(void *data)
 static bool eh_frame_fits(Elf *elf, int fd)
 {
     GElf_Shdr header;
-    if (!elf_file_section(elf, ".eh_frame", &header))
+    if (!elf_headers_section(elf, ".eh_frame", &header))
         return lseek(fd, 0, SEEK_END) <= MAX_TABLE_BYTES;
     return header.sh_size <= MAX_TABLE_BYTES &&
-           (!elf_file_section(elf, ".eh_frame_hdr", &header) || header.sh_size <= MAX_TABLE_BYTES);
+           (!elf_headers_section(elf, ".eh_frame_hdr", &header) ||
+            header.sh_size <= MAX_TABLE_BYTES);
 }
 
 static struct tables *tables_of(struct binary *binary)
@@ -41,7 +42,7 @@ static struct tables *tables_of(struct binary *binary)
     int fd = binary->unwind_tables ? -1 : binary_fd(binary);
     if (fd >= 0) {
         struct tables *tables = g_new0(struct tables, 1);
-        tables->elf = elf_file_open(fd);
+        tables->elf = elf_headers_open(fd);
         if (tables->elf && eh_frame_fits(tables->elf, fd))
             tables->eh_frame = dwarf_getcfi_elf(tables->elf);
         binary->unwind_tables = tables;
@@ -53,7 +54,7 @@ static struct tables *tables_of(struct binary *binary)
 static Elf_Data *read_debug_frame(Elf *elf)
 {
     GElf_Shdr header;
-    Elf_Scn *section = elf_file_section(elf, ".debug_frame", &header);
+    Elf_Scn *section = elf_headers_section(elf, ".debug_frame", &header);
     if (!section || header.sh_size > MAX_TABLE_BYTES)
         return NULL;
     GElf_Chdr compression;
@@ -99,7 +100,7 @@ static Dwarf_CFI *debug_frame_of(struct tables *tables, const struct binary *bin
 {
     if (!tables->sought_debug_frame) {
         tables->sought_debug_frame = true;
-        g_autoptr(Elf) elf = elf_file_open(binary_fd(binary));
+        g_autoptr(Elf) elf = elf_headers_open(binary_fd(binary));
         GElf_Ehdr header;
         const Elf_Data *data = gelf_getehdr(elf, &header) ? read_debug_frame(elf) : NULL;
         if (!data)

@@ -159,7 +159,7 @@ struct walk unwinder_walk(struct unwinder *unwinder, const struct process *proce
         else
             return (struct walk){.frames = unwinder->frames, .end = UNWIND_NO_RULE};
         thorough_count = 2 * cursor.count;
-    } while (cursor.lacked_register && end == UNWIND_BAD_RULE);
+    } while (cursor.lacked_register && cursor.count > cursor.thorough_count);
     return finish(&cursor, end);
 }
 

@@ -15,7 +15,8 @@ struct frame {
     // The ELF address, or the runtime address where there is no binary. A caller's lies inside its
     // call instruction.
     uint64_t address;
-    uint64_t sp; // its stack pointer; 0 where unknown
+    uint64_t sp;          // its stack pointer; 0 where unknown
+    uint32_t location_id; // 0, until a managed runtime claims the frame as one of its functions
 };
 
 enum unwind_end {

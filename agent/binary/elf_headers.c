@@ -1,11 +1,11 @@
-#include "binary/elf_file.h"
+#include "binary/elf_headers.h"
 
 #include <string.h>
 #include <unistd.h>
 
 enum { MAX_NOTE_BYTES = 64 * 1024, MAX_PROGRAM_HEADERS = 1024 };
 
-Elf *elf_file_open(int fd)
+Elf *elf_headers_open(int fd)
 {
     // libelf allocates for every section at once, and extended numbering lets a sparse file claim
     // billions. Only object files have a use for it.
@@ -32,7 +32,7 @@ Elf *elf_file_open(int fd)
     return has_huge_names ? NULL : g_steal_pointer(&elf);
 }
 
-Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Scn *elf_headers_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
     size_t names = 0;
     if (elf_getshdrstrndx(elf, &names) != 0)
@@ -74,9 +74,9 @@ static enum architecture architecture_of(const GElf_Ehdr *header)
     return header->e_machine == EM_AARCH64 ? ARCHITECTURE_AARCH64 : ARCHITECTURE_UNSUPPORTED;
 }
 
-bool elf_file_summarise(int fd, struct elf_summary *summary)
+bool elf_headers_summarise(int fd, struct elf_summary *summary)
 {
-    g_autoptr(Elf) elf = elf_file_open(fd);
+    g_autoptr(Elf) elf = elf_headers_open(fd);
     GElf_Ehdr header;
     if (!gelf_getehdr(elf, &header) || header.e_phnum > MAX_PROGRAM_HEADERS)
         return false;
@@ -96,9 +96,9 @@ bool elf_file_summarise(int fd, struct elf_summary *summary)
     }
     // Go's linker leaves the build id out of the note segment.
     GElf_Shdr section;
-    if (!summary->build_id.size && elf_file_section(elf, ".note.gnu.build-id", &section))
+    if (!summary->build_id.size && elf_headers_section(elf, ".note.gnu.build-id", &section))
         read_notes(elf, section.sh_offset, section.sh_size, section.sh_addralign, summary);
-    summary->is_go = summary->is_go || elf_file_section(elf, ".go.buildinfo", &section);
+    summary->is_go = summary->is_go || elf_headers_section(elf, ".go.buildinfo", &section);
     return true;
 }
 

@@ -22,13 +22,13 @@ struct elf_summary {
 };
 
 // Reads with pread, on demand. NULL unless it is an ELF file with a sane number of sections.
-Elf *elf_file_open(int fd);
+Elf *elf_headers_open(int fd);
 
 // False if it is not an ELF file.
-bool elf_file_summarise(int fd, struct elf_summary *summary);
+bool elf_headers_summarise(int fd, struct elf_summary *summary);
 
 // NULL unless the section has bytes in the file.
-Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
+Elf_Scn *elf_headers_section(Elf *elf, const char *name, GElf_Shdr *header);
 
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
