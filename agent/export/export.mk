@@ -1,0 +1,1 @@
+$(BUILD)/agent/export/html.o: $(BUILD)/web/viewer.js $(BUILD)/web/viewer.css
