@@ -1,3 +1,11 @@
 import { render } from "preact";
+import { followAddress } from "./state/address";
+import { exported } from "./state/exported";
+import { followAgent } from "./state/live";
+import { followTheme } from "./state/theme";
+import { App } from "./views/app";
 
-render(<h1>Hotline</h1>, document.body);
+followTheme();
+followAddress();
+if (!exported) void followAgent();
+render(<App />, document.body.appendChild(Object.assign(document.createElement("div"), { id: "viewer" })));

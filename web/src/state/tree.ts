@@ -1,0 +1,75 @@
+// Which nodes of a tree are open, and the branches that had to be asked for to show them.
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import type { Changes } from "../logic/place";
+import type { Tree, TreeNode } from "../logic/replies";
+import { childrenByPath, closed, flatten, heaviestPath, isOpenIn, opened, type Line } from "../logic/tree";
+import { adjust, usePlace } from "./address";
+import { useReplies, viewPath } from "./replies";
+
+/** Opening a node also opens the chain below it that nearly all its time goes through. */
+const CHAIN_SHARE = 0.95;
+export const HOT_PATH_SHARE = 0.4;
+const NONE_OPEN = "-";
+
+export interface TreeSource {
+  view: string;
+  query: Changes;
+  /** The nodes at the top, each before those of its children that came with it. */
+  top: TreeNode[];
+  /** Where the address keeps the open nodes. */
+  name: string;
+  /** Until the user opens or closes a node, the hot path is open. */
+  startsOpen?: boolean;
+  relation?: TreeNode["relation"];
+}
+
+export function useTree({ view, query, top, name, startsOpen, relation }: TreeSource) {
+  const openText = usePlace()[name];
+  const [wanted, setWanted] = useState(new Set<string>());
+  const [following, setFollowing] = useState<{ line: Line<TreeNode>; share: number }>();
+  const family = viewPath(view, query);
+  const asked = [...wanted].map(
+    (path) => [path, viewPath(view, { ...query, path, depth: 1, limit: 0, "min-share": 0 })] as const,
+  );
+  const branches = useReplies<Tree>(family, new Map(asked));
+
+  const children = useMemo(() => {
+    const below = [...branches].map(
+      ([path, { rows }]) => [path, rows.filter((node) => node.relation === relation)] as const,
+    );
+    return childrenByPath(new Map([["", top], ...below]));
+  }, [top, branches, relation]);
+  const open = useMemo(() => {
+    if (openText) return openText === NONE_OPEN ? [] : openText.split("_");
+    return startsOpen ? [heaviestPath(children, "", 0, HOT_PATH_SHARE)] : [];
+  }, [openText, startsOpen, children]);
+  const lines = useMemo(() => flatten(children, (path) => isOpenIn(open, path), branches), [children, open, branches]);
+  const setOpen = (paths: string[]) => adjust({ [name]: paths.filter(Boolean).join("_") || NONE_OPEN });
+
+  useLayoutEffect(() => {
+    const needed = lines.filter(
+      ({ path, open: isOpen, node }) => isOpen && node.more && (wanted.has(path) || !children.has(path)),
+    );
+    if (needed.length !== wanted.size || needed.some(({ path }) => !wanted.has(path)))
+      setWanted(new Set(needed.map(({ path }) => path)));
+  }, [lines, wanted, children]);
+
+  // The chain below a node is known only as its branches come in.
+  useLayoutEffect(() => {
+    if (!following) return;
+    const end = heaviestPath(children, following.line.path, following.line.node.total, following.share);
+    if (!isOpenIn(open, end)) setOpen(opened(open, end));
+    else if (children.has(end) || !lines.find(({ path }) => path === end)?.node.more) setFollowing(undefined);
+  });
+
+  return {
+    lines,
+    expand: (line: Line<TreeNode>, share = CHAIN_SHARE) => setFollowing({ line, share }),
+    collapse: (line: Line<TreeNode>) => {
+      setFollowing(undefined);
+      setOpen(closed(open, line.path));
+    },
+    /** Asks for the children that were too small to come with their parent. */
+    complete: (line: Line<TreeNode>) => setWanted(new Set(wanted).add(line.path)),
+  };
+}

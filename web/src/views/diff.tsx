@@ -1,0 +1,208 @@
+// Two results compared: by function, and as a flame graph of the later one coloured by what changed.
+import { blend, themed } from "../drawing/palette";
+import { percent, ratio, signed } from "../logic/format";
+import { subject, type Changes } from "../logic/place";
+import type { Diff, Difference, DiffFlame, DiffRow, Unit } from "../logic/replies";
+import { largest } from "../logic/states";
+import { change, go, href, place, usePlace } from "../state/address";
+import { withQuery } from "../state/api";
+import { useAtom } from "../state/atom";
+import { listPulse } from "../state/live";
+import { useReply } from "../state/replies";
+import { theme } from "../state/theme";
+import { useResults } from "./agent/results";
+import { amount, Bar, numberColumn, textColumn } from "./parts/columns";
+import { Check, IconButton, Legend, Search, Segments, Select, Terms } from "./parts/controls";
+import { FlameGraph } from "./parts/flame-graph";
+import { Grid, type Column } from "./parts/grid";
+import { useKept, useSettled } from "./parts/hooks";
+import { hasNoRows, Nothing, Pane } from "./parts/pane";
+import { usePages } from "./result/paging";
+import { TopBar } from "./top-bar";
+
+const SCALES = { absolute: "Time", share: "Share", rate: "Per second" };
+
+function diffPath(query: Changes): string {
+  const { before, after, by } = place.value;
+  return withQuery("diff", { before, after, by, ...query });
+}
+
+const showSource = (row: { function: string; module: string }) =>
+  go({ result: place.value.after, view: "source", ...subject(row) });
+const verdict = ({ significant, change: by }: Difference) =>
+  !significant ? "within noise" : by > 0 ? "slower" : "faster";
+
+function relative({ before, after }: Difference): string {
+  return !before ? "new" : !after ? "gone" : signed(after / before - 1, percent);
+}
+
+function Whole({ whole, unit }: { whole: Difference; unit: Unit }) {
+  const format = amount(unit);
+  return (
+    <div class="toolbar padded">
+      <Terms
+        class="figures"
+        terms={{
+          Before: format(whole.before),
+          After: format(whole.after),
+          Difference: `${signed(whole.delta, format)} (${relative(whole)})`,
+        }}
+      />
+    </div>
+  );
+}
+
+function columns(unit: Unit, scale: number): Column<DiffRow>[] {
+  const byShare = place.value.by === "share";
+  const format = byShare ? percent : amount(unit);
+  const delta = (difference: Difference) => (
+    <span class={difference.significant ? "strong" : "muted"}>
+      {signed(byShare ? difference.delta_share : difference.delta, format)}
+    </span>
+  );
+  const bar = (row: DiffRow) => (
+    <div class="diverging">
+      <Bar scale={scale} parts={[[row.significant ? "faster" : "idle", -row.change]]} />
+      <Bar scale={scale} parts={[[row.significant ? "slower" : "idle", row.change]]} />
+    </div>
+  );
+  return [
+    textColumn("Function", "function", 200, 3, "mono"),
+    numberColumn("Before", byShare ? "before_share" : "before", format),
+    numberColumn("After", byShare ? "after_share" : "after", format),
+    { title: "Difference", width: 104, numeric: true, cell: delta },
+    { title: "Change", width: 140, grow: 1.5, cell: bar },
+    {
+      title: "Verdict",
+      width: 104,
+      cell: (row) => (
+        <span class={row.significant ? `badge ${row.change > 0 ? "error" : "good"}` : "muted"}>{verdict(row)}</span>
+      ),
+    },
+    { title: "With callees", width: 112, numeric: true, cell: (row) => delta(row.with_callees) },
+    textColumn("Module", "module", 110, 1),
+  ];
+}
+
+function DiffTable() {
+  const { pages, onRange } = usePages();
+  const loading = useReply<Diff>(diffPath({ ...pages, search: useSettled(usePlace().search) }), listPulse);
+  const top = useKept("", loading.reply?.offset ? undefined : loading.reply?.rows) ?? [];
+  const scale = largest(top.map((row) => Math.abs(row.change)));
+  return (
+    <Pane loading={loading} what="differences" isEmpty={hasNoRows}>
+      {({ rows, offset, row_count, unit, whole }) => (
+        <>
+          <Whole whole={whole} unit={unit} />
+          <Grid
+            label="Differences"
+            rows={rows}
+            offset={offset}
+            count={row_count}
+            columns={columns(unit, scale)}
+            onRange={onRange}
+            onOpen={showSource}
+          />
+        </>
+      )}
+    </Pane>
+  );
+}
+
+function DiffGraph() {
+  const { path, inverted } = usePlace();
+  useAtom(theme);
+  const loading = useReply<DiffFlame>(diffPath({ view: "flame", path, inverted }), listPulse);
+  const graph = (reply: DiffFlame) => {
+    const format = amount(reply.unit);
+    const most = largest([...reply.ancestors, ...reply.rows].map((node) => Math.abs(node.change)));
+    const shade = (by: number) => blend(by > 0 ? "slower" : "faster", 0.25 + 0.45 * Math.abs(by), "surface");
+    const legend: [string, string][] = [
+      ["Slower", shade(1)],
+      ["Faster", shade(-1)],
+      ["Within noise", themed("line")],
+    ];
+    return (
+      <>
+        <Whole whole={reply.whole} unit={reply.unit} />
+        <FlameGraph
+          graph={reply}
+          colour={(node) => (node.significant ? shade(ratio(node.change, most)) : themed("line"))}
+          describe={(node) =>
+            `${format(node.before)} (${percent(node.before_share)}) → ${format(node.after)} (${percent(node.after_share)}): ${verdict(node)}`
+          }
+          footer={<Legend entries={legend} />}
+          onZoom={(zoomed) => change({ path: zoomed })}
+          onOpen={showSource}
+        />
+      </>
+    );
+  };
+  return (
+    <Pane loading={loading} what="flame graph" isEmpty={(reply) => !reply.total}>
+      {graph}
+    </Pane>
+  );
+}
+
+export function DiffPage() {
+  const current = usePlace();
+  const { before = "", after = "", view = "hotspots" } = current;
+  const results = useResults().reply?.rows ?? [];
+  const titles = results.map(({ id, command, target }) => [id, `${id}: ${(command || target || "").slice(0, 60)}`]);
+  const choices = Object.fromEntries([[before, before], [after, after], ["", "Pick a result"], ...titles]);
+  const side = (label: string, value: string) => (
+    <Select
+      label={label}
+      choices={choices}
+      value={value}
+      onChange={(id) => change({ [label.toLowerCase()]: id, path: undefined })}
+    />
+  );
+  const Content = view === "flame" ? DiffGraph : DiffTable;
+  return (
+    <>
+      <TopBar title="Compare" tabbed />
+      <nav class="tabs" aria-label="Views">
+        {Object.entries({ hotspots: "Functions", flame: "Flame graph" }).map(([name, title]) => (
+          <a key={name} href={href({ ...current, view: name })} aria-current={name === view ? "page" : undefined}>
+            {title}
+          </a>
+        ))}
+      </nav>
+      <main class="sheet">
+        <div class="toolbar">
+          {side("Before", before)}
+          <IconButton
+            icon="compare"
+            label="Swap before and after"
+            onClick={() => change({ before: after, after: before, path: undefined })}
+          />
+          {side("After", after)}
+          <Segments
+            label="Compare by"
+            choices={SCALES}
+            value={current.by ?? "absolute"}
+            onChange={(by) => change({ by: by !== "absolute" && by })}
+          />
+          <div class="row end trailing">
+            {view === "flame" ? (
+              <Check
+                label="Inverted"
+                checked={current.inverted}
+                onChange={(inverted) => change({ inverted, path: undefined })}
+              />
+            ) : (
+              <Search label="Search functions" />
+            )}
+          </div>
+        </div>
+        {before && after ? (
+          <Content />
+        ) : (
+          <Nothing title="Pick the result from before the change, and the one from after it." />
+        )}
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,28 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { inView, subject, type Changes, type Place } from "../../logic/place";
+import type { Measured, Summary } from "../../logic/replies";
+import { go, href, place } from "../../state/address";
+
+/** The summary of the whole result on show, under no filter, once it is loaded. */
+export const About = createContext<Summary | undefined>(undefined);
+export const useAbout = () => useContext(About);
+
+export type Named = Pick<Measured, "function" | "function_full" | "module" | "file" | "line">;
+
+/** Where a function is the subject of a view. A row with a line opens the source there. */
+function about(view: string, row: Named): Changes {
+  const atLine = view === "source" && row.line && row.file;
+  return inView(place.value, view, { ...subject(row), line: atLine && `${row.file}:${row.line}` });
+}
+
+export const linkTo = (view: string, row: Named) => href(about(view, row));
+export const show = (view: string, row: Named, changes?: Changes) => go({ ...about(view, row), ...changes });
+
+/** The query for the function that the address names, or else for the hottest. Null until that is known. */
+export function useSubject(current: Place): Changes | null {
+  const summary = useAbout();
+  if (current.function) return { function: current.function, module: current.in };
+  const hottest = summary?.hotspots[0];
+  return summary ? { function: hottest?.function_full, module: hottest?.module } : null;
+}

@@ -1,0 +1,162 @@
+import { useMemo } from "preact/hooks";
+import { bytes, count, percent, rounded, seconds, shortCount } from "../../logic/format";
+import { selecting } from "../../logic/place";
+import type { Counters, Metric } from "../../logic/replies";
+import type { Span } from "../../logic/span";
+import { change } from "../../state/address";
+import { exported } from "../../state/exported";
+import { useView } from "../../state/replies";
+import { Chart } from "../parts/canvas";
+import { figure, numberColumn, textColumn } from "../parts/columns";
+import { Card } from "../parts/controls";
+import { Grid, type Column } from "../parts/grid";
+import { Diagnoses, Pane } from "../parts/pane";
+import { show } from "./about";
+import { Toolbar } from "./filters";
+import { FunctionName } from "./measures";
+
+const FORMATS: Record<string, (value: number) => string> = {
+  share: percent,
+  bytes,
+  hz: (value) => `${rounded(value / 1e9)} GHz`,
+  cycles: (value) => `${rounded(value)} cycles`,
+  "per-second": (value) => `${shortCount(value)}/s`,
+  "per-1000-instructions": (value) => `${rounded(value)}/ki`,
+};
+
+const formatOf = (metric: Pick<Metric, "unit">) => FORMATS[metric.unit] ?? rounded;
+
+export function Metrics({ metrics }: { metrics: Metric[] }) {
+  return (
+    <ul class="metrics">
+      {metrics.map((metric) => (
+        <li key={metric.name}>
+          <span>{metric.title}</span>
+          <b class="number">
+            {metric.poor && <span class="badge warning">poor</span>}{" "}
+            {metric.value === null ? "–" : formatOf(metric)(metric.value)}
+          </b>
+          <span class="muted">{metric.value === null ? metric.reason : metric.meaning}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function OverTime({ metric, times, values }: { metric: Metric; times: number[]; values: (number | null)[] }) {
+  const { unit } = metric;
+  const scene = useMemo(
+    () => ({
+      times,
+      values,
+      format: formatOf({ unit }),
+      onSelect: (span: Span) => exported || change(selecting(span)),
+    }),
+    [times, values, unit],
+  );
+  return (
+    <Card title={metric.title}>
+      <Chart label={`${metric.title} over time`} height={150} scene={scene} />
+    </Card>
+  );
+}
+
+const TOTALS: Column<Counters["rows"][number]>[] = [
+  textColumn("Event", "event", 160, 1, "mono"),
+  numberColumn("Count", "count", count, 160),
+  numberColumn("Per second", "per_s", shortCount, 110),
+  numberColumn("Counted", "counted_share", percent, 92, "The share of the time that the event had a counter"),
+  {
+    title: "Kind",
+    width: 110,
+    cell: ({ estimated }) => <span class="badge">{estimated ? "estimated" : "exact"}</span>,
+  },
+];
+
+const LOADS: Column<Counters["loads"][number]>[] = [
+  textColumn("Served from", "source", 140, 1, ""),
+  numberColumn("Samples", "samples", count),
+  numberColumn("Share", "share", percent),
+  numberColumn("Mean latency", "mean_latency", formatOf({ unit: "cycles" }), 120),
+];
+
+function Functions({ functions, metrics }: Counters) {
+  type Row = Counters["functions"][number];
+  const measured = metrics.filter(({ name }) => functions.some((row) => row.metrics[name] != null));
+  const column = (metric: Metric): Column<Row> => ({
+    title: metric.title,
+    hint: metric.meaning,
+    width: 150,
+    numeric: true,
+    cell: (row) => (
+      <>
+        {row.poor.includes(metric.name) && <span class="badge warning">poor</span>}{" "}
+        {figure(row.metrics[metric.name], formatOf(metric))}
+      </>
+    ),
+  });
+  if (!measured.length) return null;
+  const name: Column<Row> = { title: "Function", width: 200, grow: 1, cell: (row) => <FunctionName row={row} /> };
+  return (
+    <Card title="By function" class="wide">
+      <Grid
+        fitted
+        label="Metrics by function"
+        rows={functions}
+        columns={[name, numberColumn("Self", "self_s", seconds), ...measured.map(column)]}
+        onOpen={(row) => show("source", row)}
+      />
+    </Card>
+  );
+}
+
+function CounterCards(reply: Counters) {
+  const { rows, metrics, series, loads, diagnostics } = reply;
+  return (
+    <div class="page">
+      {diagnostics.length > 0 && (
+        <div class="stack wide">
+          <Diagnoses diagnoses={diagnostics} />
+        </div>
+      )}
+      <Card title="Totals">
+        <Grid fitted label="Totals" rows={rows} columns={TOTALS} />
+      </Card>
+      {metrics.length > 0 && (
+        <Card title="Metrics">
+          <Metrics metrics={metrics} />
+        </Card>
+      )}
+      <Functions {...reply} />
+      {loads.length > 0 && (
+        <Card title="Loads" class="wide">
+          <Grid fitted label="Loads" rows={loads} columns={LOADS} />
+        </Card>
+      )}
+      {metrics.map((metric) => {
+        const values = series.metrics[metric.name];
+        return (
+          values &&
+          values.length > 1 && <OverTime key={metric.name} metric={metric} times={series.time_s} values={values} />
+        );
+      })}
+    </div>
+  );
+}
+
+export function CountersView() {
+  const loading = useView<Counters>("counters", { metric: undefined });
+  const isEmpty = (reply: Counters) => !reply.rows.length && !reply.metrics.length;
+  return (
+    <>
+      <Toolbar measured={false} />
+      <Pane loading={loading} what="counters" isEmpty={isEmpty} quiet={loading.reply && !isEmpty(loading.reply)}>
+        {(reply) => (
+          <div class="scroll backdrop">
+            <CounterCards {...reply} />
+          </div>
+        )}
+      </Pane>
+    </>
+  );
+}

@@ -1,0 +1,150 @@
+// The columns of the hotspots and of the trees, and the menu that chooses among them.
+import { baseName, capitalised, count, duration, percent, seconds } from "../../logic/format";
+import { items, toggled } from "../../logic/place";
+import type { Measured, Reply, TimeClass } from "../../logic/replies";
+import { adjust, place } from "../../state/address";
+import { amount, Bar, figure, numberColumn, Text, textColumn } from "../parts/columns";
+import { Check, Legend, Menu } from "../parts/controls";
+import type { Column } from "../parts/grid";
+import { linkTo, type Named } from "./about";
+
+export const TIME_CLASSES: Record<TimeClass, string> = {
+  idle: "The program kept under half of one CPU busy",
+  poor: "The program kept up to half of its CPUs busy",
+  ok: "The program kept up to 85% of its CPUs busy",
+  ideal: "The program kept all its CPUs busy",
+  over: "More threads could run than there were CPUs",
+  spin: "Busy waiting",
+  overhead: "Inside a threading runtime",
+  wait: "Off the CPU",
+};
+
+const CLASSES = Object.keys(TIME_CLASSES) as TimeClass[];
+
+export function FunctionName({ row, label = row.function }: { row: Named & { inlined?: boolean }; label?: string }) {
+  return (
+    <div class="name">
+      <Text text={label} hint={row.function_full ?? label} class="mono" />
+      {row.inlined && <span class="badge">inlined</span>}
+      {row.function && (
+        <span class="links">
+          <a href={linkTo("callers", row)} tabIndex={-1}>
+            Callers
+          </a>
+          <a href={linkTo("source", row)} tabIndex={-1}>
+            Source
+          </a>
+        </span>
+      )}
+    </div>
+  );
+}
+
+export function ClassLegend({ rows }: { rows: Measured[] }) {
+  const present = CLASSES.filter((name) => rows.some((row) => row[`${name}_s`]));
+  return <Legend entries={present.map((name) => [capitalised(name), `var(--${name})`])} />;
+}
+
+/** The bar of a row's self or total value, split by how the time was used. */
+export function barColumn(by: "self" | "total", scale: number, reply: Reply): Column<Measured> {
+  const cell = (row: Measured) => {
+    const parts = CLASSES.map((name): [string, number, string] => {
+      const value = row[`${name}_s`] ?? 0;
+      return [name, value, `${capitalised(name)}: ${duration(value)}. ${TIME_CLASSES[name]}.`];
+    });
+    return <Bar scale={scale} parts={parts.some(([, value]) => value) ? parts : [["heat", row[by]]]} />;
+  };
+  return {
+    title: reply.unit === "seconds" && reply.metric !== "wait" ? "Utilisation" : "Share",
+    width: 100,
+    grow: 1,
+    cell,
+  };
+}
+
+export interface Choice extends Column<Measured> {
+  id: string;
+  /** Shown unless the user says otherwise. */
+  usual: boolean;
+}
+
+interface Shape {
+  reply: Reply & { rows: Measured[] };
+  by: "self" | "total";
+  scale: number;
+  /** Rows stand for code, and so have a module and a total that differs from their self. */
+  isCode: boolean;
+}
+
+export function measureColumns({ reply, by, scale, isCode }: Shape): Choice[] {
+  const { rows, unit } = reply;
+  const choice = (id: string, usual: boolean, column: Column<Measured>): Choice => ({ ...column, id, usual });
+  const margin = (row: Measured) =>
+    figure(by === "self" ? row.margin : row.total_margin, (value) => `± ${amount(unit)(value)}`);
+  const self = [
+    choice("self", true, numberColumn("Self", "self", amount(unit), unit === "seconds" ? 92 : 120, "In its own code")),
+    choice("self-share", by === "self", { ...numberColumn("Self %", "self_share", percent, 68), sort: undefined }),
+  ];
+  const total = [
+    choice(
+      "total",
+      isCode,
+      numberColumn("Total", "total", amount(unit), unit === "seconds" ? 92 : 120, "With all that it calls"),
+    ),
+    choice("total-share", by === "total", { ...numberColumn("Total %", "total_share", percent, 68), sort: undefined }),
+  ];
+  const events = [...new Set(rows.flatMap((row) => Object.keys(row.events ?? {})))];
+  const counted = rows.some((row) => row.calls != null);
+  const file = (row: Measured) => <Text text={baseName(row.file ?? "")} hint={row.file} class="muted" />;
+  return [
+    ...(by === "self" ? self : total),
+    choice("bar", true, barColumn(by, scale, reply)),
+    choice("margin", false, {
+      title: "Margin",
+      hint: "Sampling error, at 95% confidence",
+      width: 92,
+      numeric: true,
+      cell: margin,
+    }),
+    choice("samples", false, numberColumn("Samples", by === "self" ? "samples" : "total_samples", count)),
+    ...(by === "self" ? total : self),
+    ...(unit === "seconds" ? CLASSES : []).map((name) =>
+      choice(name, false, numberColumn(capitalised(name), `${name}_s`, seconds, 88, TIME_CLASSES[name])),
+    ),
+    ...(counted
+      ? [
+          choice("calls", true, numberColumn("Calls", "calls", count, 104)),
+          choice("per-call", true, numberColumn("Per call", "per_call_s", duration)),
+        ]
+      : []),
+    ...events.map((event) =>
+      choice(encodeURIComponent(event), event !== reply.event, {
+        title: event,
+        sort: event,
+        width: 120,
+        numeric: true,
+        cell: (row) => figure(row.events?.[event], count),
+      }),
+    ),
+    choice("module", isCode, textColumn("Module", "module", 110, 0.7)),
+    choice("file", isCode && by === "self", { title: "Source file", sort: "file", width: 110, grow: 0.7, cell: file }),
+  ];
+}
+
+/** The address holds the ids of the columns that differ from the usual. */
+export const isChosen = ({ id, usual }: Choice) => usual !== items(place.value.columns).includes(id);
+
+export function ColumnMenu({ choices }: { choices: Choice[] }) {
+  return (
+    <Menu label="Columns">
+      {choices.map((choice) => (
+        <Check
+          key={choice.id}
+          label={choice.title}
+          checked={isChosen(choice)}
+          onChange={() => adjust({ columns: toggled(place.value.columns, choice.id) })}
+        />
+      ))}
+    </Menu>
+  );
+}

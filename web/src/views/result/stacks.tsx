@@ -1,0 +1,112 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { frameColour, KIND_TINTS } from "../../drawing/palette";
+import { baseName, count, percent } from "../../logic/format";
+import { decode, encode, type Changes } from "../../logic/place";
+import type { Frame, Page, Stack } from "../../logic/replies";
+import { exported } from "../../state/exported";
+import { useView } from "../../state/replies";
+import { amount, Text } from "../parts/columns";
+import { useSettled } from "../parts/hooks";
+import { hasNoRows, Pane } from "../parts/pane";
+import { linkTo } from "./about";
+
+const STACKS = 10;
+const FIRST_FRAMES = 200;
+
+/** A stack, the leaf first. Each frame leads to its line. */
+export function Frames({ frames, most }: { frames: Frame[]; most?: number }) {
+  const [whole, setWhole] = useState(false);
+  const shown = frames.slice(0, most ?? (whole ? frames.length : FIRST_FRAMES));
+  const rest = `${count(frames.length - shown.length)} more`;
+  return (
+    <ol class="frames">
+      {shown.map((frame, index) => (
+        <li key={index}>
+          <a href={linkTo("source", frame)}>
+            <i
+              class="swatch"
+              title={`${frame.kind} code`}
+              style={{ background: frameColour(KIND_TINTS[frame.kind]) }}
+            />
+            <Text text={frame.function} class={frame.inlined ? "mono inlined" : "mono"} />
+            <Text
+              text={frame.line ? `${baseName(frame.file)}:${frame.line}` : frame.module}
+              hint={`${frame.module} ${frame.file}`}
+              class="muted"
+            />
+          </a>
+        </li>
+      ))}
+      {shown.length < frames.length && (
+        <li class="muted">{most ? rest : <button onClick={() => setWhole(true)}>Show {rest}</button>}</li>
+      )}
+    </ol>
+  );
+}
+
+export function StackList({
+  stacks,
+}: {
+  stacks: { title: string; share: number; frames: Frame[]; then?: { title: string; frames: Frame[] } }[];
+}) {
+  return (
+    <div class="scroll">
+      {stacks.map(({ title, share, frames, then }, index) => (
+        <details key={index} class="call-stack" open={index < 2}>
+          <summary>
+            <b class="number">{percent(share)}</b>
+            <span class="clip muted">{title}</span>
+          </summary>
+          <Frames frames={frames} />
+          {then && <h3 class="clip">{then.title}</h3>}
+          {then && <Frames frames={then.frames} />}
+        </details>
+      ))}
+    </div>
+  );
+}
+
+export function Side({
+  title,
+  heading,
+  children,
+}: {
+  title: string;
+  heading: ComponentChildren;
+  children: ComponentChildren;
+}) {
+  return (
+    <aside class="side" aria-label={title}>
+      <div class="side-heading">
+        <h2>{title}</h2>
+        {heading}
+      </div>
+      {children}
+    </aside>
+  );
+}
+
+function LoadedStacks({ name, query }: { name: string; query: Changes }) {
+  const loading = useView<Page<Stack>>("stacks", { ...decode(useSettled(encode(query))), limit: STACKS });
+  return (
+    <Side title="Heaviest stacks" heading={<Text text={name} class="mono muted" />}>
+      <Pane loading={loading} what="stacks" isEmpty={hasNoRows} quiet={!!loading.reply?.rows.length}>
+        {({ rows, unit }) => (
+          <StackList
+            stacks={rows.map(({ value, share, samples, frames }) => ({
+              share,
+              frames,
+              title: `${amount(unit)(value)} · ${count(samples)} samples`,
+            }))}
+          />
+        )}
+      </Pane>
+    </Side>
+  );
+}
+
+/** The pane beside a table. `query` holds the filters that leave the selected row's samples. */
+export function HeaviestStacks(props: { name: string; query: Changes }) {
+  return exported ? null : <LoadedStacks {...props} />;
+}

@@ -1,0 +1,74 @@
+// The continuous recording from end to end, for picking the stretch that the views show.
+import { useMemo } from "preact/hooks";
+import type { Segment } from "../../logic/agent";
+import { loadSteps } from "../../logic/continuous";
+import { localTime, rounded } from "../../logic/format";
+import type { Span } from "../../logic/span";
+import { change, usePlace } from "../../state/address";
+import { slowPulse } from "../../state/live";
+import { useReply } from "../../state/replies";
+import { Chart } from "../parts/canvas";
+import { hasNoRows, Pane } from "../parts/pane";
+
+const RECENT = { "5 minutes": 300, "15 minutes": 900, hour: 3600, "6 hours": 21_600 };
+const USUAL_S = RECENT["15 minutes"];
+
+/** Times within the result count from the start of the stretch, and ids differ from one stretch to the next. */
+function pick({ from, to }: Span): void {
+  const stale = { from: undefined, to: undefined, zoom: undefined, path: undefined, open: undefined };
+  change({ ...stale, since: Math.floor(from), until: Math.ceil(to) });
+}
+
+export function Strip() {
+  const place = usePlace();
+  const loading = useReply<{ rows: Segment[] }>("continuous", slowPulse);
+  const segments = loading.reply?.rows;
+  const last = segments?.at(-1)?.until ?? 0;
+  const until = Number(place.until) || last;
+  const since = Number(place.since) || until - USUAL_S;
+  const scene = useMemo(
+    () => ({
+      ...loadSteps(segments ?? []),
+      wallClock: true,
+      format: (cpus: number) => `${rounded(cpus)} CPUs`,
+      selected: { from: since, to: until },
+      onSelect: pick,
+    }),
+    [segments, since, until],
+  );
+  const field = (label: string, time: number, span: (time: number) => Span) => (
+    <label class="labelled">
+      {label}
+      <input
+        type="datetime-local"
+        step={1}
+        value={localTime(new Date(time * 1000))}
+        onChange={({ currentTarget: { value } }) => value && pick(span(new Date(value).getTime() / 1000))}
+      />
+    </label>
+  );
+  return (
+    <section class="strip" aria-label="Continuous recording">
+      <Pane loading={loading} what="continuous recording" isEmpty={hasNoRows}>
+        {() => (
+          <>
+            <div class="toolbar">
+              {field("From", since, (from) => ({ from, to: from + until - since }))}
+              {field("to", until, (to) => ({ from: to > since ? since : to - USUAL_S, to }))}
+              {Object.entries(RECENT).map(([name, seconds]) => (
+                <button
+                  key={name}
+                  class="button quiet"
+                  onClick={() => pick({ from: Date.now() / 1000 - seconds, to: Date.now() / 1000 })}
+                >
+                  Last {name}
+                </button>
+              ))}
+            </div>
+            <Chart label="CPU use over the whole recording. Drag to pick a stretch." height={76} scene={scene} />
+          </>
+        )}
+      </Pane>
+    </section>
+  );
+}
