@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "cli/command.h"
+#include "cli/remote.h"
 #include "export/export.h"
 #include "result/file.h"
 #include "views/render.h"
@@ -48,7 +49,7 @@ static struct error *open_output(const char *path, const char *result_path,
         *out = stdout;
         return NULL;
     }
-    if (g_str_has_suffix(path, RESULT_SUFFIX) || is_same_file(path, result_path))
+    if (g_str_has_suffix(path, RESULT_SUFFIX) || (result_path && is_same_file(path, result_path)))
         return error_with_fix(error_new(CODE_USAGE, NULL, "%s is a result's name", path),
                               "choose another, such as profile%s", format->suffix);
     // As private as the result, whose names and source text it holds.
@@ -82,11 +83,29 @@ static void print_diagnoses(struct selection *selection)
     fputs(text->str, stderr);
 }
 
-static struct error *export_result(const char *given, const struct export_options *options,
+// The output is opened only once all has come, so that a refusal leaves an earlier file as it was.
+static struct error *export_remote(const struct remote *remote, const char *given,
+                                   const char *output, const struct export_format *format,
                                    const struct query *query)
+{
+    g_autofree char *content = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&content, &size), *out = NULL;
+    struct error *error = remote_export(remote, given, format->name, query, memory);
+    fclose(memory);
+    TRY(error);
+    TRY(open_output(output, NULL, format, &out));
+    fwrite(content, 1, size, out);
+    return close_output(out);
+}
+
+static struct error *export_result(const struct remote *remote, const char *given,
+                                   const struct export_options *options, const struct query *query)
 {
     const struct export_format *format = NULL;
     TRY(choose_format(options, &format));
+    if (remote->url)
+        return export_remote(remote, given, options->output, format, query);
     g_autofree char *path = NULL;
     TRY(result_locate(given, &path));
     AUTO_PROFILE profile = NULL;
@@ -106,14 +125,18 @@ static int run(int argc, char **argv)
 {
     struct export_options options = {.format = -1};
     AUTO_QUERY struct query query = QUERY_DEFAULTS;
-    const struct option_set sets[] = {{export_table, &options}, {query_filter_table, &query}, {0}};
+    AUTO_REMOTE struct remote remote = {0};
+    const struct option_set sets[] = {{export_table, &options},
+                                      {query_filter_table, &query},
+                                      {remote_option_table, &remote},
+                                      {0}};
     g_auto(GStrv) words = NULL;
     struct error *error = command_parse(&export_command, sets, argc, argv, &words);
     if (!error && g_strv_length(words) > 1)
         error = error_new(CODE_USAGE, "name one result, and the output with -o",
                           "'%s' is one word too many", words[1]);
     if (!error)
-        error = export_result(words[0], &options, &query);
+        error = export_result(&remote, words[0], &options, &query);
     options_clear(export_table, &options);
     return command_finish(error);
 }
@@ -122,6 +145,7 @@ const struct command export_command = {
     .name = "export",
     .arguments = "[RESULT] [OPTION]...",
     .summary = "write a result for another tool, or as one HTML page",
-    .option_tables = (const struct option_spec *const[]){export_table, query_filter_table, NULL},
+    .option_tables = (const struct option_spec *const[]){export_table, query_filter_table,
+                                                         remote_option_table, NULL},
     .run = run,
 };

@@ -18,7 +18,7 @@
 #define FORMAT_ROW(...) {__VA_ARGS__},
 #define FORMAT_NAME(name, ...) name,
 
-static const struct export_format formats[] = {FORMATS(FORMAT_ROW)};
+const struct export_format export_formats[] = {FORMATS(FORMAT_ROW){0}};
 const char *const export_format_names[] = {FORMATS(FORMAT_NAME) NULL};
 
 struct error *export_find(const char *name, const struct export_format **out)
@@ -28,17 +28,17 @@ struct error *export_find(const char *name, const struct export_format **out)
     int index = 0;
     if (name)
         TRY(option_assign(&choice, &index, name));
-    *out = &formats[index];
+    *out = &export_formats[index];
     return NULL;
 }
 
 const struct export_format *export_for_path(const char *path)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        g_autofree char *by_name = g_strconcat(".", formats[i].name, NULL);
-        if (g_str_has_suffix(lower, formats[i].suffix) || g_str_has_suffix(lower, by_name))
-            return &formats[i];
+    for (const struct export_format *format = export_formats; format->name; format++) {
+        g_autofree char *by_name = g_strconcat(".", format->name, NULL);
+        if (g_str_has_suffix(lower, format->suffix) || g_str_has_suffix(lower, by_name))
+            return format;
     }
     return NULL;
 }

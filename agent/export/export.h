@@ -19,6 +19,9 @@ struct export_format {
     void (*write)(struct selection *selection, FILE *out);
 };
 
+// The first is the default. Ends with an empty row.
+extern const struct export_format export_formats[];
+
 // In the order of the table, ending with NULL.
 extern const char *const export_format_names[];
 
