@@ -55,11 +55,15 @@ void naming_count_sample(struct naming *naming, uint32_t stack_id);
 
 // Writes the meaning of a JIT or INTERPRETED location that was added before, and lets its source be
 // stored if it turns out hot. `function` has the file and first line, if known; `line` may be 0.
+// The source is read as `identity`, that of the process that gave the path.
 void naming_name_location(struct naming *naming, uint32_t location_id,
-                          const struct result_function *function, const char *path, uint32_t line);
+                          const struct result_function *function, const char *path, uint32_t line, struct identity *identity);
 
 // Sends new questions and writes the answers that have come. Call it about every 50 ms.
 void naming_poll(struct naming *naming);
+
+// Waits, for no longer than `timeout_ns`, until nothing more would be written without new samples.
+void naming_settle(struct naming *naming, uint64_t timeout_ns);
 
 // Waits for the remaining answers, for no longer than `timeout_ns`. Afterwards every location that
 // is ours to name has a name, if only its address.

@@ -1,0 +1,94 @@
+#include "symbols/module.h"
+
+#include "base/cleanup.h"
+#include "symbols/debug_info.h"
+
+struct module *module_create(struct opener *opener, const struct module_description *description)
+{
+    struct module *module = g_new0(struct module, 1);
+    module->description = *description;
+    module->description.name = g_strdup(description->name);
+    module->description.path = g_strdup(description->path);
+    module->opener = opener;
+    module->files = debug_search(opener, description);
+    module->go = go_table_read(module->files.binary);
+    module->symtab = symtab_create(
+        &(struct symtab_inputs){module->files.binary, module->files.debug, module->files.mini_debug,
+                                module->go, module->description.name});
+    return module;
+}
+
+void module_destroy(struct module *module)
+{
+    debug_info_destroy(module->debug_info);
+    symtab_destroy(module->symtab);
+    go_table_destroy(module->go);
+    found_files_clear(&module->files);
+    g_free((char *)module->description.name);
+    g_free((char *)module->description.path);
+    g_free(module->package);
+    g_free(module);
+}
+
+bool module_is_current(struct module *module, const struct module_description *description)
+{
+    if (module->description.id != description->id ||
+        module->description.version != description->version)
+        return false;
+    g_autofree char *path = NULL;
+    AUTO_FD int fd =
+        module->opener->open(module->opener, &(struct file_request){PLACE_BINARY, ""}, &path);
+    const struct stat *then = module->files.binary ? &module->files.binary->status : NULL;
+    struct stat now;
+    return !then || fstat(fd, &now) != 0 || now.st_ino != then->st_ino ||
+           (now.st_size == then->st_size &&
+            memcmp(&now.st_mtim, &then->st_mtim, sizeof now.st_mtim) == 0);
+}
+
+uint64_t module_elf_addr(const struct module *module, uint64_t address)
+{
+    const struct mapped_elf *file = module->files.binary ?: module->files.debug;
+    return module->description.has_file_offsets && file ? mapped_elf_address_of_offset(file, address)
+                                                        : address;
+}
+
+struct debug_info *module_debug_info(struct module *module)
+{
+    if (!module->tried_debug_info && found_files_dwarf(&module->files))
+        module->debug_info = debug_info_create(module->opener, &module->files,
+                                               module->description.path, module->symtab);
+    module->tried_debug_info = true;
+    return module->debug_info;
+}
+
+void module_line(struct module *module, uint64_t elf_addr, const char **path, uint32_t *line)
+{
+    *path = NULL;
+    *line = 0;
+    if (module_debug_info(module))
+        debug_info_line(module->debug_info, elf_addr, path, line);
+    else if (module->go)
+        go_table_line(module->go, elf_addr, path, line);
+}
+
+const struct function *module_chain(struct module *module, uint64_t elf_addr, bool with_lines,
+                                    GArray *links)
+{
+    const struct function *function = symtab_function(module->symtab, elf_addr);
+    g_array_set_size(links, 0);
+    if (with_lines && module_debug_info(module))
+        debug_info_chain(module->debug_info, elf_addr, links);
+    if (!links->len) {
+        struct chain_link link = {0};
+        if (with_lines)
+            module_line(module, elf_addr, &link.path, &link.line);
+        g_array_append_val(links, link);
+    }
+    // The symbol's name is the one that stays the same with and without debug info.
+    struct chain_link *outermost = &g_array_index(links, struct chain_link, links->len - 1);
+    if (function->symbol || !outermost->names)
+        outermost->names = &function->names;
+    if (with_lines && !outermost->defined_in)
+        module_line(module, function->start, &outermost->defined_in, &outermost->defined_at);
+    return function;
+}
