@@ -9,7 +9,8 @@ static int run(int argc, char **argv)
 {
     struct stat socket;
     if (argc != 2 || fstat(WORKER_SOCKET_FD, &socket) != 0 || !S_ISSOCK(socket.st_mode))
-        return command_finish(error_new(CODE_USAGE, "to add symbols to a result, use 'hotline resolve'",
+        return command_finish(error_new(CODE_USAGE,
+                                        "to add symbols to a result, use 'hotline resolve'",
                                         "only Hotline itself starts the symbolizer"));
     worker_run(strcmp(argv[1], "debuginfod") == 0);
     return EXIT_SUCCESS;

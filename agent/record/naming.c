@@ -30,7 +30,8 @@ struct naming *naming_create(struct result_writer *writer, const struct naming_o
     struct naming *naming = g_new(struct naming, 1);
     *naming = (struct naming){
         .writer = writer,
-        .symbolizer = symbolizer_create(broker_create(options->symbol_folders, options->source_folders)),
+        .symbolizer =
+            symbolizer_create(broker_create(options->symbol_folders, options->source_folders)),
         .no_sources = options->no_sources,
         .data_limit_bytes = options->data_limit_bytes,
         .modules = g_ptr_array_new_with_free_func(module_free),
@@ -63,7 +64,8 @@ void naming_add_module(struct naming *naming, const struct naming_module *told)
     module->kind = told->kind;
     module->binary = told->binary ? binary_hold(told->binary) : NULL;
     module->identity = told->identity ? identity_ref(told->identity) : NULL;
-    module->files = (struct module_files){told->binary ? binary_fd(told->binary) : -1, told->identity};
+    module->files =
+        (struct module_files){told->binary ? binary_fd(told->binary) : -1, told->identity};
     module->description = (struct module_description){
         .id = told->id,
         .name = g_strdup(told->name),
@@ -94,7 +96,8 @@ void naming_add_location(struct naming *naming, uint32_t location_id, uint32_t m
     if (!module || location->module_id)
         return;
     *location = (struct naming_location){.module_id = module_id, .address = address};
-    if (module->kind == RESULT__MODULE_KIND__JIT || module->kind == RESULT__MODULE_KIND__INTERPRETED)
+    if (module->kind == RESULT__MODULE_KIND__JIT ||
+        module->kind == RESULT__MODULE_KIND__INTERPRETED)
         return;
     g_array_append_val(module->location_ids, location_id);
     naming_make_due(naming, module);
@@ -119,7 +122,8 @@ void naming_name_location(struct naming *naming, uint32_t location_id,
     struct result_line meaning = {result_writer_function(naming->writer, function),
                                   excerpts_file(naming, path), line};
     result_writer_symbols(naming->writer, location_id, &meaning, 1);
-    if (location_id >= naming->locations->len || !naming_location_at(naming, location_id)->module_id)
+    if (location_id >= naming->locations->len ||
+        !naming_location_at(naming, location_id)->module_id)
         return;
     struct naming_location *location = naming_location_at(naming, location_id);
     excerpts_reset_location(naming, location);
@@ -152,7 +156,8 @@ static void choose_hottest(struct naming *naming)
 
 static void take_answers(struct naming *naming, uint64_t timeout_ns)
 {
-    for (struct job *job = NULL; (job = symbolizer_collect(naming->symbolizer, timeout_ns)); timeout_ns = 0) {
+    for (struct job *job = NULL; (job = symbolizer_collect(naming->symbolizer, timeout_ns));
+         timeout_ns = 0) {
         naming_take(naming, job);
         job_free(job);
     }
@@ -170,7 +175,8 @@ void naming_poll(struct naming *naming)
 static bool awaits_answers(const struct naming *naming)
 {
     for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        if (symbolizer_open_jobs(naming->symbolizer, lane) && (lane != LANE_DEBUGINFOD || naming->is_finishing))
+        if (symbolizer_open_jobs(naming->symbolizer, lane) &&
+            (lane != LANE_DEBUGINFOD || naming->is_finishing))
             return true;
     return false;
 }
@@ -199,17 +205,22 @@ void naming_finish(struct naming *naming, uint64_t timeout_ns)
         if (!module)
             continue;
         if (module->named < module->location_ids->len && !module->is_left_alone)
-            naming_note_trouble(naming, module, CODE_NO_SYMBOLS, "was still being read when the recording ended");
+            naming_note_trouble(naming, module, CODE_NO_SYMBOLS,
+                                "was still being read when the recording ended");
         else if (module->is_due)
-            naming_note_trouble(naming, module, CODE_NO_LINE_INFO, "has debug info that was still being read when the recording ended");
+            naming_note_trouble(
+                naming, module, CODE_NO_LINE_INFO,
+                "has debug info that was still being read when the recording ended");
         else if (module->is_asking[LANE_DEBUGINFOD])
-            naming_note_trouble(naming, module, CODE_NO_LINE_INFO, "was still being sought on debuginfod when the recording ended");
+            naming_note_trouble(naming, module, CODE_NO_LINE_INFO,
+                                "was still being sought on debuginfod when the recording ended");
         naming_name_by_module(naming, module);
     }
 }
 
 // NULL for a module that has no symbols to ask about.
-static struct job *question_about(const struct naming *naming, uint32_t module_id, enum question kind)
+static struct job *question_about(const struct naming *naming, uint32_t module_id,
+                                  enum question kind)
 {
     const struct module_state *module = naming_module_at(naming, module_id);
     return module && module->binary && module->names_failures < MOST_FAILURES

@@ -57,7 +57,8 @@ void naming_count_sample(struct naming *naming, uint32_t stack_id);
 // stored if it turns out hot. `function` has the file and first line, if known; `line` may be 0.
 // The source is read as `identity`, that of the process that gave the path.
 void naming_name_location(struct naming *naming, uint32_t location_id,
-                          const struct result_function *function, const char *path, uint32_t line, struct identity *identity);
+                          const struct result_function *function, const char *path, uint32_t line,
+                          struct identity *identity);
 
 // Sends new questions and writes the answers that have come. Call it about every 50 ms.
 void naming_poll(struct naming *naming);

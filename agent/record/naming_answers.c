@@ -41,8 +41,9 @@ static struct decoded_function *take_function(struct chain_decoder *decoder, uin
         g_array_append_val(decoder->functions, decoded);
     }
     decoder->answer->failed |= index >= decoder->functions->len;
-    return decoder->answer->failed ? NULL
-                                   : &g_array_index(decoder->functions, struct decoded_function, index);
+    return decoder->answer->failed
+               ? NULL
+               : &g_array_index(decoder->functions, struct decoded_function, index);
 }
 
 static void take_chain(struct chain_decoder *decoder, const struct module_state *module,
@@ -134,7 +135,8 @@ void naming_take_report(struct naming *naming, struct module_state *module, stru
     const uint8_t *start = answer->at;
     struct report report = report_take(answer);
     g_autoptr(GBytes) said = g_bytes_new(start, answer->at - start);
-    if (!answer->failed && !(module->written_report && g_bytes_equal(said, module->written_report))) {
+    if (!answer->failed &&
+        !(module->written_report && g_bytes_equal(said, module->written_report))) {
         module->level = report.level;
         module->has_binary = report.has_binary;
         module->lines_are_costly = report.lines_are_costly && !module->has_lines;
@@ -155,7 +157,8 @@ void naming_note_trouble(struct naming *naming, struct module_state *module, enu
                          const char *trouble)
 {
     size_t size = 0;
-    const void *data = module->written_report ? g_bytes_get_data(module->written_report, &size) : NULL;
+    const void *data =
+        module->written_report ? g_bytes_get_data(module->written_report, &size) : NULL;
     struct bytes said = bytes_of(data, size);
     struct report report = report_take(&said);
     g_autofree char *path = g_utf8_make_valid(module->description.path, -1);
@@ -187,8 +190,12 @@ void naming_name_by_module(struct naming *naming, struct module_state *module)
                                 : g_strdup(module->description.name);
     struct result_line line = {0};
     for (; module->named < module->location_ids->len && !naming->is_resolving; module->named++) {
-        line.function_id = line.function_id ?: result_writer_function(naming->writer, &(struct result_function){module->description.id, name});
-        result_writer_symbols(naming->writer, g_array_index(module->location_ids, uint32_t, module->named), &line, 1);
+        line.function_id =
+            line.function_id
+                ?: result_writer_function(naming->writer,
+                                          &(struct result_function){module->description.id, name});
+        result_writer_symbols(
+            naming->writer, g_array_index(module->location_ids, uint32_t, module->named), &line, 1);
     }
     module->named = module->location_ids->len;
 }

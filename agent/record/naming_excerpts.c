@@ -107,7 +107,8 @@ uint32_t excerpts_file(struct naming *naming, const char *path)
     uint32_t id = result_writer_file(naming->writer, path);
     if (id && !file_at(naming->excerpts, id)) {
         struct source_file file = {g_strdup(path), g_hash_table_new(NULL, NULL)};
-        g_hash_table_insert(naming->excerpts->files, GUINT_TO_POINTER(id), g_memdup2(&file, sizeof file));
+        g_hash_table_insert(naming->excerpts->files, GUINT_TO_POINTER(id),
+                            g_memdup2(&file, sizeof file));
     }
     return id;
 }
@@ -132,7 +133,8 @@ void excerpts_reset_location(struct naming *naming, struct naming_location *loca
     naming->has_news = true;
 }
 
-static struct excerpt *add(struct naming *naming, struct naming_location *location, struct excerpt key)
+static struct excerpt *add(struct naming *naming, struct naming_location *location,
+                           struct excerpt key)
 {
     struct excerpt *excerpt = intern(naming->excerpts, key);
     g_array_append_val(naming->excerpts->of_locations, excerpt->number);
@@ -161,9 +163,10 @@ void excerpts_add_line(struct naming *naming, struct naming_location *location,
     uint64_t last = line->line ?: function->line;
     bool starts_here = function->file_id == line->file_id && function->line;
     uint64_t first = starts_here ? MIN(function->line, last) : last;
-    struct excerpt *excerpt = add(naming, location,
-                                  (struct excerpt){location->module_id, line->function_id,
-                                                   line->file_id, first, last, .identity = identity});
+    struct excerpt *excerpt =
+        add(naming, location,
+            (struct excerpt){location->module_id, line->function_id, line->file_id, first, last,
+                             .identity = identity});
     excerpt->start = MIN(excerpt->start, first);
     excerpt->end = MAX(excerpt->end, last);
 }
@@ -187,20 +190,23 @@ static void ask_code(struct naming *naming, struct module_state *module, struct 
         return;
     excerpt->is_asked = true;
     excerpt->has_lines = with_lines;
-    struct job *job = job_new(with_lines ? LANE_DETAILS : LANE_NAMES, ASK_CODE, &module->description,
-                              &module->files);
+    struct job *job = job_new(with_lines ? LANE_DETAILS : LANE_NAMES, ASK_CODE,
+                              &module->description, &module->files);
     job->subject = excerpt->number;
     size_t known_size = 0;
-    const uint8_t *known = excerpt->known_code ? g_bytes_get_data(excerpt->known_code, &known_size) : NULL;
+    const uint8_t *known =
+        excerpt->known_code ? g_bytes_get_data(excerpt->known_code, &known_size) : NULL;
     wire_u64(job->question, excerpt->start);
     wire_u8(job->question, with_lines);
     wire_blob(job->question, known, known_size);
     symbolizer_ask(naming->symbolizer, job);
 }
 
-static void describe_file(struct naming *naming, uint32_t file_id, const struct diagnosis *diagnosis)
+static void describe_file(struct naming *naming, uint32_t file_id,
+                          const struct diagnosis *diagnosis)
 {
-    Result__Diagnosis stored = diagnosis ? naming_stored_diagnosis(diagnosis) : (Result__Diagnosis){0};
+    Result__Diagnosis stored =
+        diagnosis ? naming_stored_diagnosis(diagnosis) : (Result__Diagnosis){0};
     Result__Source source = RESULT__SOURCE__INIT;
     source.file_id = file_id;
     source.diagnosis = diagnosis ? &stored : NULL;
@@ -262,7 +268,8 @@ static uint64_t score_of(const struct excerpt *excerpt)
 
 static int hottest_first(const void *a, const void *b)
 {
-    uint64_t left = score_of(*(struct excerpt *const *)a), right = score_of(*(struct excerpt *const *)b);
+    uint64_t left = score_of(*(struct excerpt *const *)a),
+             right = score_of(*(struct excerpt *const *)b);
     return (left < right) - (left > right);
 }
 
@@ -305,8 +312,10 @@ void excerpts_choose(struct naming *naming, uint64_t samples)
     }
     g_ptr_array_sort(warm, hottest_first);
 
-    uint64_t most = naming->data_limit_bytes ? naming->data_limit_bytes / SHARE_OF_DATA_LIMIT : UINT64_MAX;
-    uint64_t budget = (naming->is_resolving ? RESOLVING_BUDGET : FIRST_BUDGET) + samples * BUDGET_PER_SAMPLE;
+    uint64_t most =
+        naming->data_limit_bytes ? naming->data_limit_bytes / SHARE_OF_DATA_LIMIT : UINT64_MAX;
+    uint64_t budget =
+        (naming->is_resolving ? RESOLVING_BUDGET : FIRST_BUDGET) + samples * BUDGET_PER_SAMPLE;
     for (unsigned i = 0; i < warm->len; i++) {
         struct excerpt *excerpt = warm->pdata[i];
         struct module_state *module = naming_module_at(naming, excerpt->module_id);
@@ -356,7 +365,8 @@ static void write_code(struct naming *naming, const struct excerpt *excerpt, str
         result_writer_add(naming->writer, &code.base, RESULT_ONCE);
 }
 
-static void write_blocks(struct naming *naming, uint32_t file_id, uint32_t block, struct bytes *lines)
+static void write_blocks(struct naming *naming, uint32_t file_id, uint32_t block,
+                         struct bytes *lines)
 {
     for (; lines->left && !lines->failed; block++) {
         g_autoptr(GString) text = g_string_new(NULL);
@@ -371,13 +381,15 @@ static void write_blocks(struct naming *naming, uint32_t file_id, uint32_t block
     }
 }
 
-static void ask_debuginfod(struct naming *naming, struct source_file *file, const struct job *failed)
+static void ask_debuginfod(struct naming *naming, struct source_file *file,
+                           const struct job *failed)
 {
     struct module_state *module = naming_module_at(naming, failed->module_id);
     if (file->asked_debuginfod || !download_is_configured() || !module->description.build_id.size)
         return;
     file->asked_debuginfod = true;
-    struct job *job = job_new(LANE_DEBUGINFOD, ASK_DEBUGINFOD, &module->description, &module->files);
+    struct job *job =
+        job_new(LANE_DEBUGINFOD, ASK_DEBUGINFOD, &module->description, &module->files);
     job->subject = failed->subject;
     job->is_about_source = true;
     wire_string(job->question, file->path);
@@ -393,7 +405,8 @@ static void take_source(struct naming *naming, const struct excerpt *excerpt, st
         diagnosis_take(&job->answer, diagnoses);
     if (!job->answer.failed && (!file->is_described || (is_found && !file->has_text)))
         describe_file(naming, excerpt->file_id, diagnoses->len ? diagnoses->pdata[0] : NULL);
-    naming->excerpts->spent -= MIN(naming->excerpts->spent, job->count * BLOCK_LINES * USUAL_LINE_BYTES);
+    naming->excerpts->spent -=
+        MIN(naming->excerpts->spent, job->count * BLOCK_LINES * USUAL_LINE_BYTES);
     naming->excerpts->spent += job->answer.left;
     naming->has_news = true;
     file->has_text |= is_found;

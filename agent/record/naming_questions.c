@@ -38,8 +38,9 @@ static void ask_chains(struct naming *naming, struct module_state *module, enum 
     job->count = MIN(module->location_ids->len - job->first,
                      with_lines ? MOST_LINES_AT_ONCE : MOST_NAMES_AT_ONCE);
     for (uint32_t i = job->first; i < job->first + job->count; i++)
-        wire_u64(job->question,
-                 naming_location_at(naming, g_array_index(module->location_ids, uint32_t, i))->address);
+        wire_u64(
+            job->question,
+            naming_location_at(naming, g_array_index(module->location_ids, uint32_t, i))->address);
     symbolizer_ask(naming->symbolizer, job);
 }
 
@@ -80,8 +81,9 @@ bool naming_advance(struct naming *naming, struct module_state *module)
     }
     if (!awaits_lines)
         module->lines_asked_ns = 0;
-    bool is_patient = awaits_lines && (naming->is_resolving ||
-                                       clock_now_ns() - module->lines_asked_ns < PATIENCE_WITH_LINES_NS);
+    bool is_patient =
+        awaits_lines &&
+        (naming->is_resolving || clock_now_ns() - module->lines_asked_ns < PATIENCE_WITH_LINES_NS);
     if (module->named < count && !is_patient && !module->is_asking[names_lane(module)])
         ask_chains(naming, module, ASK_NAMES);
     return awaits_lines || module->named < count;

@@ -23,7 +23,7 @@ struct module_state {
     // How many of those have a name, and how many have their lines too.
     uint32_t named, detailed;
     uint64_t lines_asked_ns;
-    bool is_due;              // it is in naming->due
+    bool is_due; // it is in naming->due
     bool is_asking[LANE_COUNT];
 
     bool has_report;

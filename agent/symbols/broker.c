@@ -81,16 +81,17 @@ static struct identity rights_for(const struct broker *broker, const struct modu
 
 static bool may_hold_symbols(const char *name)
 {
-    static const char *const other_kinds[] = {".o",  ".a",   ".d",  ".c",   ".h",  ".cc",    ".cpp",
-                                              ".rs", ".go",  ".py", ".hpp", ".js", ".rmeta", ".rlib",
-                                              ".md", ".txt", NULL};
+    static const char *const other_kinds[] = {".o",     ".a",    ".d",  ".c",   ".h",   ".cc",
+                                              ".cpp",   ".rs",   ".go", ".py",  ".hpp", ".js",
+                                              ".rmeta", ".rlib", ".md", ".txt", NULL};
     return !g_strv_contains(other_kinds, strrchr(name, '.') ?: "");
 }
 
 static GPtrArray *list_files(GStrv folders)
 {
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
-    FTS *walk = *folders ? fts_open(folders, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL) : NULL;
+    FTS *walk =
+        *folders ? fts_open(folders, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL) : NULL;
     for (FTSENT *entry = NULL; walk && files->len < MOST_SYMBOL_FILES && (entry = fts_read(walk));)
         if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SL) &&
             may_hold_symbols(entry->fts_name))
@@ -173,8 +174,9 @@ int broker_open(struct broker *broker, const struct module_files *files,
     case PLACE_SYSTEM_DEBUG:
         *found_path = g_canonicalize_filename(request->path, "/");
         rights.root_fd = broker->self->root_fd;
-        return g_str_has_prefix(*found_path, SYSTEM_DEBUG_FOLDER "/") ? open_as(&rights, *found_path)
-                                                                      : refuse(ENOENT);
+        return g_str_has_prefix(*found_path, SYSTEM_DEBUG_FOLDER "/")
+                   ? open_as(&rights, *found_path)
+                   : refuse(ENOENT);
     case PLACE_SYMBOL_FOLDERS:
         return open_symbol_file(broker, request, found_path);
     case PLACE_SOURCE_FOLDERS:

@@ -12,9 +12,9 @@ struct broker;
 // What may be opened on behalf of one module. It borrows all of this.
 struct module_files {
     int binary_fd;
-    const struct identity *identity; // NULL means our own
+    const struct identity *identity;              // NULL means our own
     const char *debug_download, *source_download; // files in debuginfod's cache, or NULL
-    bool offered_only;               // its paths are of unknown origin: use the folders alone
+    bool offered_only; // its paths are of unknown origin: use the folders alone
 };
 
 // Both are arrays of char *, and may be NULL.

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-struct code {
+struct body {
     struct module *module;
     const struct function *function;
     uint64_t start, bias; // the bias turns an ELF address into a location's
@@ -11,7 +11,7 @@ struct code {
     GByteArray *answer;
 };
 
-static void put_lines(const struct code *code, bool with_lines)
+static void put_lines(const struct body *code, bool with_lines)
 {
     g_autoptr(GByteArray) rows = g_byte_array_new();
     struct chain_encoder encoder = chain_encoder_init(rows);
@@ -31,7 +31,7 @@ static void put_lines(const struct code *code, bool with_lines)
     g_byte_array_append(code->answer, rows->data, rows->len);
 }
 
-static void put_target(const struct code *code, uint64_t target, const char *name)
+static void put_target(const struct body *code, uint64_t target, const char *name)
 {
     if (!name || !g_hash_table_add(code->targets, GSIZE_TO_POINTER(target)))
         return;
@@ -40,7 +40,7 @@ static void put_target(const struct code *code, uint64_t target, const char *nam
 }
 
 // Only the start of a function, or a place in another piece of this one, is a believable target.
-static void consider_branch(const struct code *code, uint64_t target)
+static void consider_branch(const struct body *code, uint64_t target)
 {
     const struct found_files *files = &code->module->files;
     const struct mapped_elf *file = files->binary ?: files->debug;
@@ -58,8 +58,9 @@ static void consider_branch(const struct code *code, uint64_t target)
     }
 }
 
-// Every byte is tried as an opcode. That needs no disassembler, and a false find is never asked for.
-static void put_x86_targets(const struct code *code)
+// Every byte is tried as an opcode. That needs no disassembler, and a false find is never asked
+// for.
+static void put_x86_targets(const struct body *code)
 {
     const uint8_t *bytes = code->bytes.at;
     for (size_t at = 1; at + sizeof(int32_t) <= code->bytes.left; at++) {
@@ -76,14 +77,15 @@ static void put_x86_targets(const struct code *code)
     }
 }
 
-static void put_aarch64_targets(const struct code *code)
+static void put_aarch64_targets(const struct body *code)
 {
     struct bytes words = code->bytes;
     for (uint64_t address = code->start; words.left >= sizeof(uint32_t); address += 4) {
         uint32_t word = bytes_u32(&words);
         if ((word & 0x7c000000) == 0x14000000) // b, bl
             consider_branch(code, address + (uint64_t)((int32_t)(word << 6) >> 4));
-        else if ((word & 0xff000010) == 0x54000000 || (word & 0x7e000000) == 0x34000000) // b.cond, cbz
+        else if ((word & 0xff000010) == 0x54000000 ||
+                 (word & 0x7e000000) == 0x34000000) // b.cond, cbz
             consider_branch(code, address + (uint64_t)((int32_t)(word >> 5 << 13) >> 11));
     }
 }
@@ -93,7 +95,7 @@ void code_put(struct module *module, struct bytes arguments, GByteArray *answer)
     uint64_t address = bytes_u64(&arguments);
     bool with_lines = bytes_u8(&arguments);
     g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
-    struct code code = {module, .start = module_elf_addr(module, address),
+    struct body code = {module, .start = module_elf_addr(module, address),
                         .bytes = wire_take_blob(&arguments), .targets = targets, .answer = answer};
     code.bias = address - code.start;
     code.function = symtab_function(module->symtab, code.start);

@@ -187,7 +187,8 @@ static char *full_path(struct unit *unit, const char *name)
     Dwarf_Attribute attribute;
     const char *folder = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute)) ?: "";
     // libdw has put the folder in front of some names already.
-    bool has_folder = *name == '/' || (g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
+    bool has_folder =
+        *name == '/' || (g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
     g_autofree char *joined = g_build_filename(has_folder ? "" : folder, name, NULL);
     char *path = g_canonicalize_filename(joined, "/");
     if (*joined != '/')
@@ -273,10 +274,10 @@ static void index_functions(struct debug_info *info, struct unit *unit)
         g_hash_table_insert(info->units_by_handle, split.cu, unit);
     if (type == DW_UT_skeleton && !is_split && !info->missing_count++) {
         Dwarf_Attribute name;
-        info->missing_file =
-            full_path(unit, dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &name)
-                                                 ?: dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &name))
-                                ?: ".dwo");
+        info->missing_file = full_path(
+            unit, dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &name)
+                                       ?: dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &name))
+                      ?: ".dwo");
     }
     unit->functions = scopes_of_functions(is_split ? &split : &unit->die, info->lowest_code);
 }
@@ -317,7 +318,8 @@ void debug_info_chain(struct debug_info *info, uint64_t elf_addr, GArray *links)
             return;
         path = path_in(info, &call->die, DW_AT_call_file);
         line = number_in(&call->die, DW_AT_call_line);
-        call = call->caller ? &g_array_index(function->calls->all, struct scope, call->caller - 1) : NULL;
+        call = call->caller ? &g_array_index(function->calls->all, struct scope, call->caller - 1)
+                            : NULL;
     }
 }
 
@@ -338,7 +340,8 @@ bool debug_info_checksum(struct debug_info *info, const char *path, uint8_t chec
     return false;
 }
 
-void debug_info_diagnose(const struct debug_info *info, const char *module_name, GPtrArray *diagnoses)
+void debug_info_diagnose(const struct debug_info *info, const char *module_name,
+                         GPtrArray *diagnoses)
 {
     if (info->missing_count)
         diagnoses_add(diagnoses, CODE_NO_LINE_INFO, SEVERITY_INFO,

@@ -24,4 +24,5 @@ void debug_info_chain(struct debug_info *info, uint64_t elf_addr, GArray *links)
 bool debug_info_checksum(struct debug_info *info, const char *path, uint8_t checksum[MD5_SIZE]);
 
 // Tells of the split and shared debug files that were needed so far and not found.
-void debug_info_diagnose(const struct debug_info *info, const char *module_name, GPtrArray *diagnoses);
+void debug_info_diagnose(const struct debug_info *info, const char *module_name,
+                         GPtrArray *diagnoses);

@@ -93,8 +93,8 @@ static bool try_path(struct search *search, char *path)
 static bool try_build_id_path(struct search *search)
 {
     g_autofree char *id = build_id_text(&search->build_id);
-    return *id && try_path(search,
-                           g_strdup_printf(SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2));
+    return *id && try_path(search, g_strdup_printf(SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
+                                                   id, id + 2));
 }
 
 static void symbol_file_clear(void *file)
@@ -203,7 +203,8 @@ static void open_binary(struct search *search, const struct module_description *
     struct file_request request = {PLACE_BINARY, ""};
     AUTO_MAPPED_ELF binary = mapped_elf_open(search->opener->open(search->opener, &request, &path));
     // It may have been overwritten in place since it was opened.
-    if (binary && (!module->build_id.size || build_id_equal(&binary->build_id, &module->build_id))) {
+    if (binary &&
+        (!module->build_id.size || build_id_equal(&binary->build_id, &module->build_id))) {
         search->files->binary = g_steal_pointer(&binary);
         g_ptr_array_add(search->files->looked_in, g_strdup(module->path));
         read_debug_link(search);

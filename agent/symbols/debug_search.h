@@ -10,7 +10,7 @@
 struct found_files {
     struct mapped_elf *binary, *debug, *mini_debug; // each may be NULL
     char *debug_path;
-    bool is_system_debug;  // of a distribution's package
+    bool is_system_debug; // of a distribution's package
     bool is_downloaded;
     GPtrArray *looked_in;  // of char *
     GPtrArray *mismatches; // of char *: each rejected file, and why

@@ -98,7 +98,8 @@ static void append_region(char **name, const char *number)
 {
     g_autofree char *parent = *name;
     int digits = (int)strspn(number, "0123456789");
-    *name = g_strdup_printf("%s [parallel region%s%.*s]", parent, digits ? " " : "", digits, number);
+    *name =
+        g_strdup_printf("%s [parallel region%s%.*s]", parent, digits ? " " : "", digits, number);
 }
 
 struct demangled demangle(const char *symbol)

@@ -26,11 +26,11 @@ void download_put(const struct build_id *build_id, const char *source_path, GByt
     debuginfod_client *client = error ? NULL : debuginfod.debuginfod_begin();
     char *path = NULL;
     if (client) {
-        AUTO_FD int fd =
-            *source_path ? debuginfod.debuginfod_find_source(client, build_id->bytes, build_id->size,
-                                                             source_path, &path)
-                         : debuginfod.debuginfod_find_debuginfo(client, build_id->bytes,
-                                                                build_id->size, &path);
+        AUTO_FD int fd = *source_path
+                             ? debuginfod.debuginfod_find_source(client, build_id->bytes,
+                                                                 build_id->size, source_path, &path)
+                             : debuginfod.debuginfod_find_debuginfo(client, build_id->bytes,
+                                                                    build_id->size, &path);
         log_debug("debuginfod: %s", fd < 0 ? g_strerror(-fd) : path);
         debuginfod.debuginfod_end(client);
     }

@@ -7,7 +7,8 @@
 #define COMPRESSED_BY_ZSTD 2
 
 static const char *const needed[] = {
-    "info", "abbrev", "aranges", "line", "line_str", "str", "str_offsets", "addr", "ranges", "rnglists",
+    "info", "abbrev",      "aranges", "line",   "line_str",
+    "str",  "str_offsets", "addr",    "ranges", "rnglists",
 };
 #define MOST_SECTIONS G_N_ELEMENTS(needed)
 
@@ -49,7 +50,8 @@ static struct packed describe(const struct mapped_elf *file, const struct elf_se
 static bool unpack(const struct packed *packed, uint8_t *to)
 {
     if (packed->method == COMPRESSED_BY_ZSTD)
-        return ZSTD_decompress(to, packed->size, packed->bytes.at, packed->bytes.left) == packed->size;
+        return ZSTD_decompress(to, packed->size, packed->bytes.at, packed->bytes.left) ==
+               packed->size;
     if (!packed->method)
         return packed->size == packed->bytes.left && memcpy(to, packed->bytes.at, packed->size);
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
@@ -65,13 +67,14 @@ static struct mapped_elf *build_image(const struct mapped_elf *file, const struc
     g_autofree struct image_head *head = g_try_malloc0(size);
     if (!head)
         return NULL;
-    head->header = (Elf64_Ehdr){.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                                .e_type = ET_DYN,
-                                .e_machine = file->header.e_machine,
-                                .e_shoff = offsetof(struct image_head, sections),
-                                .e_shentsize = sizeof(Elf64_Shdr),
-                                .e_shnum = 2 + count,
-                                .e_shstrndx = 1};
+    head->header = (Elf64_Ehdr){
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_DYN,
+        .e_machine = file->header.e_machine,
+        .e_shoff = offsetof(struct image_head, sections),
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = 2 + count,
+        .e_shstrndx = 1};
     head->sections[1] = (Elf64_Shdr){.sh_type = SHT_STRTAB,
                                      .sh_offset = offsetof(struct image_head, names),
                                      .sh_size = sizeof head->names};
@@ -104,7 +107,8 @@ struct dwarf_file dwarf_file_open(const struct mapped_elf *file)
     }
     struct dwarf_file opened = {.sections = file};
     if (is_packed)
-        opened.sections = opened.unpacked = size < limit ? build_image(file, sections, count, size) : NULL;
+        opened.sections = opened.unpacked =
+            size < limit ? build_image(file, sections, count, size) : NULL;
     if (opened.sections)
         opened.dwarf = dwarf_begin_elf(opened.sections->elf, DWARF_C_READ, NULL);
     return opened;

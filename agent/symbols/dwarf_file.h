@@ -1,5 +1,6 @@
 // Opens the DWARF of an ELF file. libdw would unpack every compressed section, slowly and not from
-// zstd, so those that lines and inline chains need are unpacked here into an ELF image of their own.
+// zstd, so those that lines and inline chains need are unpacked here into an ELF image of their
+// own.
 #pragma once
 
 #include <elfutils/libdw.h>

@@ -121,7 +121,8 @@ static const struct function *callable_copy(struct dwarf_names *names, const Dwa
     for (unsigned i = 0; is_new_unit && i < functions->ranges->len; i++) {
         const struct range *range = &g_array_index(functions->ranges, struct range, i);
         Dwarf_Die *copy = &g_array_index(functions->all, struct scope, range->value).die;
-        g_hash_table_insert(names->copies, dwarf_origin_of(copy).addr, GSIZE_TO_POINTER(range->start));
+        g_hash_table_insert(names->copies, dwarf_origin_of(copy).addr,
+                            GSIZE_TO_POINTER(range->start));
     }
     uint64_t address = GPOINTER_TO_SIZE(g_hash_table_lookup(names->copies, origin->addr));
     return address ? symtab_function(names->symtab, address) : NULL;
@@ -133,7 +134,8 @@ static bool is_named(const struct function *copy, const char *plain)
     const char *core = plain + strspn(plain, "_");
     g_autofree char *stem = g_strndup(core, strcspn(core, "<"));
     return copy && copy->symbol &&
-           (strstr(copy->names.name, stem) || (*plain == '_' && g_str_has_suffix(plain, copy->names.name)));
+           (strstr(copy->names.name, stem) ||
+            (*plain == '_' && g_str_has_suffix(plain, copy->names.name)));
 }
 
 struct demangled dwarf_names_of(struct dwarf_names *names, Dwarf_Die *origin,

@@ -44,7 +44,8 @@ static bool may_hold(int tag, int wanted_tag)
     }
 }
 
-static void walk_children(const struct walk *walk, Dwarf_Die *parent, uint32_t caller, unsigned depth)
+static void walk_children(const struct walk *walk, Dwarf_Die *parent, uint32_t caller,
+                          unsigned depth)
 {
     GArray *all = walk->scopes->all;
     struct scope scope = {.caller = caller};

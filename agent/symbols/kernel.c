@@ -18,8 +18,9 @@ struct kernel_symbols {
 
 #define INSTRUCTION(operation, to, from, offset, value) \
     ((struct bpf_insn){operation, to, from, offset, value})
-#define LOAD_MAP_VALUE(to, fd) \
-    INSTRUCTION(BPF_LD | BPF_DW | BPF_IMM, to, BPF_PSEUDO_MAP_VALUE, 0, fd), INSTRUCTION(0, 0, 0, 0, 0)
+#define LOAD_MAP_VALUE(to, fd)                                               \
+    INSTRUCTION(BPF_LD | BPF_DW | BPF_IMM, to, BPF_PSEUDO_MAP_VALUE, 0, fd), \
+        INSTRUCTION(0, 0, 0, 0, 0)
 #define SET(to, value) INSTRUCTION(BPF_ALU64 | BPF_MOV | BPF_K, to, 0, 0, value)
 
 static int create_cell(uint32_t size, uint32_t flags)

@@ -33,7 +33,8 @@ struct mapped_elf *mapped_elf_open(int fd)
 {
     AUTO_FD int owned = fd;
     g_autoptr(GMappedFile) mapped = owned < 0 ? NULL : g_mapped_file_new_from_fd(owned, true, NULL);
-    struct mapped_elf *file = mapped ? mapped_elf_from_bytes(g_mapped_file_get_bytes(mapped)) : NULL;
+    struct mapped_elf *file =
+        mapped ? mapped_elf_from_bytes(g_mapped_file_get_bytes(mapped)) : NULL;
     if (file)
         fstat(owned, &file->status);
     return file;
@@ -107,7 +108,7 @@ struct bytes mapped_elf_image(const struct mapped_elf *file, uint64_t elf_addr)
 }
 
 bool mapped_elf_code_bounds(const struct mapped_elf *file, uint64_t elf_addr, uint64_t *start,
-                          uint64_t *end)
+                            uint64_t *end)
 {
     for (struct elf_section section = {0}; mapped_elf_next_section(file, &section);) {
         const GElf_Shdr *header = &section.header;

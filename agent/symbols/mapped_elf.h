@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "binary/elf_file.h"
+#include "binary/elf_headers.h"
 
 struct mapped_elf {
     Elf *elf;
@@ -38,7 +38,8 @@ struct elf_section {
 // Steps through the sections, from a zeroed `section`.
 bool mapped_elf_next_section(const struct mapped_elf *file, struct elf_section *section);
 
-// The bytes of the section with this name; none if `file` is NULL or lacks it. `address` may be NULL.
+// The bytes of the section with this name; none if `file` is NULL or lacks it. `address` may be
+// NULL.
 struct bytes mapped_elf_section(const struct mapped_elf *file, const char *name, uint64_t *address);
 
 // NULL if there is none.
@@ -49,7 +50,7 @@ struct bytes mapped_elf_image(const struct mapped_elf *file, uint64_t elf_addr);
 
 // The executable section, or failing that segment, around an address.
 bool mapped_elf_code_bounds(const struct mapped_elf *file, uint64_t elf_addr, uint64_t *start,
-                          uint64_t *end);
+                            uint64_t *end);
 
 // The address of the code at an offset of the binary. `file` may also be its debug file.
 uint64_t mapped_elf_address_of_offset(const struct mapped_elf *file, uint64_t file_offset);

@@ -48,8 +48,9 @@ bool module_is_current(struct module *module, const struct module_description *d
 uint64_t module_elf_addr(const struct module *module, uint64_t address)
 {
     const struct mapped_elf *file = module->files.binary ?: module->files.debug;
-    return module->description.has_file_offsets && file ? mapped_elf_address_of_offset(file, address)
-                                                        : address;
+    return module->description.has_file_offsets && file
+               ? mapped_elf_address_of_offset(file, address)
+               : address;
 }
 
 struct debug_info *module_debug_info(struct module *module)

@@ -24,7 +24,8 @@ bool module_is_current(struct module *module, const struct module_description *d
 // From a location's address, which is a file offset if the binary was out of reach.
 uint64_t module_elf_addr(const struct module *module, uint64_t address);
 
-// Fills an array of struct chain_link, innermost first, and returns the function that holds the code.
+// Fills an array of struct chain_link, innermost first, and returns the function that holds the
+// code.
 const struct function *module_chain(struct module *module, uint64_t elf_addr, bool with_lines,
                                     GArray *links);
 

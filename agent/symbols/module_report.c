@@ -70,14 +70,13 @@ static void diagnose_missing_binary(const struct module *module, GPtrArray *diag
 static void diagnose_stripped(const struct module *module, GPtrArray *diagnoses)
 {
     g_autofree char *tried = places_tried(module);
-    set_debug_file_fix(module,
-                       diagnoses_add(diagnoses, CODE_NO_SYMBOLS, SEVERITY_WARNING, NULL,
-                                     "%s is stripped, so %s, and no debug file was found%s",
-                                     module->description.path,
-                                     level_of(module) == LEVEL_EXPORTS
-                                         ? "functions that it does not export have no names"
-                                         : "its functions have no names",
-                                     tried));
+    set_debug_file_fix(module, diagnoses_add(diagnoses, CODE_NO_SYMBOLS, SEVERITY_WARNING, NULL,
+                                             "%s is stripped, so %s, and no debug file was found%s",
+                                             module->description.path,
+                                             level_of(module) == LEVEL_EXPORTS
+                                                 ? "functions that it does not export have no names"
+                                                 : "its functions have no names",
+                                             tried));
 }
 
 // An object file beside the binary that still has the debug info that the binary lacks.
@@ -114,14 +113,16 @@ static void diagnose_no_lines(struct module *module, GPtrArray *diagnoses)
     else if (object)
         diagnoses_add(diagnoses, CODE_NO_LINE_INFO, SEVERITY_INFO,
                       "link with -g and without -s, -Wl,-S or -Wl,--strip-debug, and record again",
-                      "the debug info of %s was dropped at link time: %s still has it", path, object);
+                      "the debug info of %s was dropped at link time: %s still has it", path,
+                      object);
     else
-        diagnoses_add(diagnoses, CODE_NO_LINE_INFO, SEVERITY_INFO,
-                      "add -g when compiling and when linking (it does not slow the program), check "
-                      "that the link has no -Wl,-S, and record again",
-                      "%s has symbols but no line info: it was built without -g, or linked with an "
-                      "option that drops debug info",
-                      path);
+        diagnoses_add(
+            diagnoses, CODE_NO_LINE_INFO, SEVERITY_INFO,
+            "add -g when compiling and when linking (it does not slow the program), check "
+            "that the link has no -Wl,-S, and record again",
+            "%s has symbols but no line info: it was built without -g, or linked with an "
+            "option that drops debug info",
+            path);
 }
 
 static void diagnose(struct module *module, struct report *report)
@@ -165,7 +166,8 @@ void module_report_put(struct module *module, bool thorough, GByteArray *answer)
         .looked_in = g_ptr_array_ref(module->files.looked_in),
         .diagnoses = diagnoses_new(),
     };
-    bool has_dwarf = module->tried_debug_info ? module->debug_info != NULL : report.level == LEVEL_LINES;
+    bool has_dwarf =
+        module->tried_debug_info ? module->debug_info != NULL : report.level == LEVEL_LINES;
     report.has_lines = module->go || (has_dwarf && !report.lines_are_costly);
     if (thorough && !module->package && report.level < LEVEL_LINES)
         module->package = package_debug_command(module);

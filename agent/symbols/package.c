@@ -22,7 +22,8 @@ static bool lists_binary(struct module *module, const char *package)
     g_autoptr(GMappedFile) list = map_target_file(module, list_path);
     // Where /usr is merged, a package may know /usr/lib as /lib.
     const char *path = module->description.path;
-    g_autofree char *line = g_strconcat(path + (g_str_has_prefix(path, "/usr/") ? 4 : 0), "\n", NULL);
+    g_autofree char *line =
+        g_strconcat(path + (g_str_has_prefix(path, "/usr/") ? 4 : 0), "\n", NULL);
     return list && g_mapped_file_get_length(list) &&
            memmem(g_mapped_file_get_contents(list), g_mapped_file_get_length(list), line,
                   strlen(line));
@@ -42,8 +43,8 @@ static GPtrArray *installed_packages(struct module *module)
         g_autofree char *architecture = host_field_text(entry, "Architecture");
         if (!name || g_strcmp0(architecture, "all") == 0)
             continue;
-        char *package = g_strconcat(name, strstr(entry, "\nMulti-Arch: same") ? ":" : NULL,
-                                    architecture, NULL);
+        char *package =
+            g_strconcat(name, strstr(entry, "\nMulti-Arch: same") ? ":" : NULL, architecture, NULL);
         bool is_likely = strncmp(name, module->description.name, LIKELY_PREFIX) == 0;
         g_ptr_array_insert(packages, is_likely ? 0 : -1, package);
     }
@@ -71,7 +72,8 @@ static char *rpm_command(const struct mapped_elf *binary)
     const char *name = json_string_value(json_object_get(package, "name"));
     if (!name || g_strcmp0(json_string_value(json_object_get(package, "type")), "rpm") != 0)
         return NULL;
-    return g_strdup_printf("sudo dnf debuginfo-install %.*s", (int)strspn(name, NAME_LETTERS), name);
+    return g_strdup_printf("sudo dnf debuginfo-install %.*s", (int)strspn(name, NAME_LETTERS),
+                           name);
 }
 
 char *package_debug_command(struct module *module)

@@ -3,7 +3,7 @@
 #define STUB_SIZE 16
 
 struct plt {
-    GArray *slots;                // struct plt_slot
+    GArray *slots;               // struct plt_slot
     GArray *slot_ranges, *stubs; // their values index `slots`
 };
 

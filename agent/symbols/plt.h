@@ -15,7 +15,7 @@ struct plt_slot {
 };
 
 struct plt *plt_read(const struct mapped_elf *file); // accepts NULL
-void plt_destroy(struct plt *plt);                 // accepts NULL
+void plt_destroy(struct plt *plt);                   // accepts NULL
 
 // Each gives NULL if there is none.
 const struct plt_slot *plt_slot_at(const struct plt *plt, uint64_t elf_addr);

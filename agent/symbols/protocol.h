@@ -14,14 +14,14 @@ enum { WORKER_SOCKET_FD = 3 };
 enum { WORKER_ANSWERS, WORKER_NEEDS_FILE };
 
 enum question {
-    ASK_REPORT,      // u8 thorough -> a report
-    ASK_NAMES,       // u64 addresses -> a chain for each, from symbols alone
-    ASK_LINES,       // u64 addresses -> a report, then a chain for each
-    ASK_CODE,        // u64 address, u8 with_lines, blob of known bytes -> see symbols/code.h
-    ASK_SOURCE,      // path, u32 first line, u32 last line -> see symbols/source_text.h
-    ASK_FUNCTIONS,   // pattern -> name, u64 address and u64 size of each
-    ASK_VARIABLE,    // u64 address -> name
-    ASK_DEBUGINFOD,  // source path, or "" for the debug file -> path in the cache, or ""
+    ASK_REPORT,     // u8 thorough -> a report
+    ASK_NAMES,      // u64 addresses -> a chain for each, from symbols alone
+    ASK_LINES,      // u64 addresses -> a report, then a chain for each
+    ASK_CODE,       // u64 address, u8 with_lines, blob of known bytes -> see symbols/code.h
+    ASK_SOURCE,     // path, u32 first line, u32 last line -> see symbols/source_text.h
+    ASK_FUNCTIONS,  // pattern -> name, u64 address and u64 size of each
+    ASK_VARIABLE,   // u64 address -> name
+    ASK_DEBUGINFOD, // source path, or "" for the debug file -> path in the cache, or ""
 };
 
 struct module_description {
@@ -66,9 +66,9 @@ struct chain_link {
 };
 
 // A chain is the u64 start and u32 size of the function that holds the code, a u8 for whether
-// that has a symbol, a u32 depth, and for each link, innermost first: a function, a path and a u32 line.
-// A path or function is a u32 that counts those of the message from 1. Its first use goes on to
-// define it: a path by its text, and a function by its name, full name, path and u32 line.
+// that has a symbol, a u32 depth, and for each link, innermost first: a function, a path and a u32
+// line. A path or function is a u32 that counts those of the message from 1. Its first use goes on
+// to define it: a path by its text, and a function by its name, full name, path and u32 line.
 struct chain_encoder {
     GByteArray *message;
     GHashTable *functions, *paths;

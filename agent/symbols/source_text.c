@@ -57,7 +57,8 @@ static void read_source(struct module *module, struct source *source)
     if (source->contents)
         return;
     if (fd >= 0)
-        g_string_append_printf(tried, "; %s is over %d MiB", source->found_path, LARGEST_SOURCE >> 20);
+        g_string_append_printf(tried, "; %s is over %d MiB", source->found_path,
+                               LARGEST_SOURCE >> 20);
     diagnoses_add(source->diagnoses, CODE_NO_SOURCE, SEVERITY_WARNING,
                   "where the sources are, run: hotline resolve RESULT --sources DIR (or --sources "
                   "BUILD_DIR=DIR to map one folder to another)",

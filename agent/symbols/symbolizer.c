@@ -45,8 +45,13 @@ struct job *job_new(enum lane lane, enum question kind, const struct module_desc
                     const struct module_files *files)
 {
     struct job *job = g_new(struct job, 1);
-    *job = (struct job){lane,  kind, g_byte_array_new(), *files, .answer.failed = true,
-                        .module_id = module->id, .version = module->version};
+    *job = (struct job){lane,
+                        kind,
+                        g_byte_array_new(),
+                        *files,
+                        .answer.failed = true,
+                        .module_id = module->id,
+                        .version = module->version};
     wire_u8(job->question, kind);
     description_put(job->question, module);
     return job;
@@ -191,7 +196,8 @@ bool symbolizer_destroy(struct symbolizer *symbolizer)
 {
     g_mutex_lock(&symbolizer->lock);
     symbolizer->is_ending = true;
-    for (struct lane_state *state = symbolizer->lanes; state < symbolizer->lanes + LANE_COUNT; state++) {
+    for (struct lane_state *state = symbolizer->lanes; state < symbolizer->lanes + LANE_COUNT;
+         state++) {
         if (state->socket >= 0)
             shutdown(state->socket, SHUT_RDWR);
         if (state->jobs)
@@ -200,7 +206,8 @@ bool symbolizer_destroy(struct symbolizer *symbolizer)
     g_mutex_unlock(&symbolizer->lock);
 
     struct timespec deadline = {.tv_sec = time(NULL) + 3};
-    for (struct lane_state *state = symbolizer->lanes; state < symbolizer->lanes + LANE_COUNT; state++) {
+    for (struct lane_state *state = symbolizer->lanes; state < symbolizer->lanes + LANE_COUNT;
+         state++) {
         if (state->jobs && pthread_timedjoin_np(state->thread, NULL, &deadline) != 0)
             return false;
         g_clear_pointer(&state->jobs, g_async_queue_unref);
@@ -242,8 +249,9 @@ unsigned symbolizer_open_jobs(const struct symbolizer *symbolizer, enum lane lan
 
 struct job *symbolizer_collect(struct symbolizer *symbolizer, uint64_t timeout_ns)
 {
-    struct job *job = timeout_ns ? g_async_queue_timeout_pop(symbolizer->done, timeout_ns / NS_PER_US)
-                                 : g_async_queue_try_pop(symbolizer->done);
+    struct job *job = timeout_ns
+                          ? g_async_queue_timeout_pop(symbolizer->done, timeout_ns / NS_PER_US)
+                          : g_async_queue_try_pop(symbolizer->done);
     if (job)
         symbolizer->open_jobs[job->lane]--;
     return job;

@@ -308,8 +308,9 @@ char *symtab_variable(struct symtab *symtab, uint64_t elf_addr)
     if (!range)
         return NULL;
     g_autofree char *name = short_name(symtab, best_symbol(symtab, symtab->variables, range)->name);
-    return elf_addr == range->start ? g_steal_pointer(&name)
-                                    : g_strdup_printf("%s+0x%" PRIx64, name, elf_addr - range->start);
+    return elf_addr == range->start
+               ? g_steal_pointer(&name)
+               : g_strdup_printf("%s+0x%" PRIx64, name, elf_addr - range->start);
 }
 
 static bool matches(const char *pattern, const char *name)

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "symbols/demangle.h"
-#include "symbols/mapped_elf.h"
 #include "symbols/go_table.h"
+#include "symbols/mapped_elf.h"
 
 // Any may be NULL. They must outlive the table.
 struct symtab_inputs {

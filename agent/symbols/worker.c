@@ -46,7 +46,8 @@ static void put_chains(struct module *module, struct bytes addresses, bool with_
     while (addresses.left >= sizeof(uint64_t)) {
         uint64_t address = bytes_u64(&addresses), elf_addr = module_elf_addr(module, address);
         const struct function *function = module_chain(module, elf_addr, with_lines, links);
-        chain_put(&encoder, function->start + (address - elf_addr), MIN(function->end - function->start, UINT32_MAX), function->symbol != NULL,
+        chain_put(&encoder, function->start + (address - elf_addr),
+                  MIN(function->end - function->start, UINT32_MAX), function->symbol != NULL,
                   (const struct chain_link *)links->data, links->len);
     }
     chain_encoder_deinit(&encoder);
