@@ -30,6 +30,7 @@ struct profile_module {
     Result__ModuleKind kind;
     enum code_kind code_kind;
     uint32_t unnamed_function; // "[MODULE]", which stands in for locations not named yet
+    uint32_t unnamed_line;
 };
 
 struct profile_function {
@@ -78,6 +79,7 @@ struct profile_event {
     bool sampled;
     bool measures_time;
     bool hardware;
+    bool counted;
     struct series *samples;
 };
 
@@ -131,8 +133,12 @@ struct profile {
 
 struct error *profile_open(const char *path, struct profile **out);
 
+// Reads through a copy of `fd`. It fails rather than take over `limit_bytes` of memory; 0 is the
+// machine's.
+struct error *profile_open_fd(int fd, const char *id, uint64_t limit_bytes, struct profile **out);
+
 // Several results as one, given oldest first, on the clock of the first. The last may be growing.
-struct error *profile_open_many(const char *id, const char *const *paths, size_t count,
+struct error *profile_open_many(const char *id, const char *const *paths, size_t count, uint64_t limit_bytes,
                                 struct profile **out);
 
 void profile_destroy(struct profile *profile); // accepts NULL
@@ -147,6 +153,10 @@ struct error *profile_update(struct profile *profile);
 void profile_follow(struct profile *profile, bool following);
 
 size_t profile_memory_bytes(const struct profile *profile);
+
+// How a result's state and elapsed time follow from its last records.
+enum profile_state profile_state_of(const Result__Status *status, bool being_recorded);
+uint64_t profile_elapsed_of(const Result__Recording *recording, const Result__Status *status, enum profile_state state);
 
 // The messages of one type in file order, such as Result__Source for &result__source__descriptor.
 // Of those with one key only the last is here, and parallel columns have one length. Types that

@@ -21,6 +21,15 @@ static inline void sum_add(struct sum *sum, const struct sum *more)
         sum->class_ns[i] += more->class_ns[i];
 }
 
+static inline void sum_subtract(struct sum *sum, const struct sum *less)
+{
+    sum->value -= less->value;
+    sum->samples -= less->samples;
+    sum->events -= less->events;
+    for (int i = 0; i < TIME_CLASS_COUNT; i++)
+        sum->class_ns[i] -= less->class_ns[i];
+}
+
 struct keyed_sum {
     uint32_t key; // a stack, a thread or a CPU
     struct sum sum;
@@ -65,6 +74,9 @@ const struct sum *selection_total(struct selection *selection);
 // Whether `pid` and `tid` let the thread through.
 bool selection_has_thread(const struct selection *selection, uint32_t thread);
 
+// Whether anything but time and threads narrows it.
+bool selection_filters_rows(const struct selection *selection);
+
 // A sample or a wait. The time and weight of a wait are cut to the selected range.
 struct sample {
     const struct series *series;
@@ -90,6 +102,20 @@ struct frame {
     uint32_t location;
     bool inlined; // into the frame before it
 };
+
+// Level 0 is the innermost of a location's inline chain.
+static inline struct frame profile_frame(const struct profile *profile, uint32_t location, uint32_t level)
+{
+    const struct profile_location *place = &profile->locations.at[location];
+    const struct profile_line *line = &profile->lines.at[place->first_line + level];
+    return (struct frame){line->function, line->file, line->line, location, level + 1 < place->depth};
+}
+
+// The innermost level that `fold-inlined` leaves.
+static inline uint32_t selection_innermost(const struct selection *selection, uint32_t location)
+{
+    return selection->query->fold_inlined ? selection->profile->locations.at[location].depth - 1 : 0;
+}
 
 // Replaces the struct frame in `frames` by the stack's, the root first, minding `fold-inlined`.
 void selection_frames(const struct selection *selection, uint32_t stack, GArray *frames);

@@ -59,7 +59,8 @@ struct series {
     TABLE(struct weight) weights;
     struct weight total;
     uint64_t end_ns;
-    uint32_t cpu_count;
+    uint32_t cpu_count; // one more than the highest, like the next
+    uint32_t thread_count;
 
     struct series_index *index;
 };
@@ -72,6 +73,11 @@ static inline uint32_t series_stack(const struct series *series, size_t row)
 static inline const struct weight *series_weight(const struct series *series, size_t row)
 {
     return &series->weights.at[series->weight_indexes.at[row]];
+}
+
+static inline uint64_t series_duration(const struct series *series, size_t row)
+{
+ return series->waits.count ? series->waits.at[row].duration_ns : 0;
 }
 
 struct series *series_create(void);

@@ -28,3 +28,6 @@
 
 #define TABLE_BYTES(table) ((table).count * sizeof(*(table).at))
 #define TABLE_FREE(table) g_clear_pointer(&(table).array, g_array_unref)
+
+// For a comparison function: negative, zero or positive.
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,0 +1,26 @@
+// The stack tree in depth-first order, where all the stacks that begin with one stack lie in one
+// run. A total over such a run is a difference of two prefix sums, at any depth and with no walk.
+#pragma once
+
+#include "profile/profile.h"
+
+struct stack_order {
+    uint64_t symbols_generation;
+    size_t count;
+    uint32_t *positions;   // by stack
+    uint32_t *stacks;      // by position
+    uint32_t *ends;        // by position: where its run ends
+    uint32_t *user_stacks; // by stack, or NULL until profile_user_stack() is used
+};
+
+#define STACK_ORDER_BYTES (4 * sizeof(uint32_t))
+
+// The profile owns it, until its next update.
+struct stack_order *stack_order_of(struct profile *profile);
+void stack_order_destroy(struct stack_order *order); // accepts NULL
+
+static inline bool stack_begins_with(const struct stack_order *order, uint32_t stack, uint32_t start)
+{
+    uint32_t first = order->positions[start];
+    return order->positions[stack] >= first && order->positions[stack] < order->ends[first];
+}
