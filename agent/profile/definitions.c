@@ -27,7 +27,8 @@ const char *store_text(struct profile *profile, const char *text)
 
 uint64_t store_time(const struct profile *profile, uint64_t time, uint64_t unit_ns)
 {
-    return MIN(MIN(time, LATEST_NS / unit_ns) * unit_ns + profile->store->source.time_shift_ns, LATEST_NS);
+    return MIN(MIN(time, LATEST_NS / unit_ns) * unit_ns + profile->store->source.time_shift_ns,
+               LATEST_NS);
 }
 
 static uint32_t add_function(struct profile *profile, const char *name, uint32_t module)
@@ -46,7 +47,8 @@ static uint32_t add_stand_in(struct profile *profile, enum id_kind kind)
 {
     if (kind == ID_MODULE) {
         uint32_t function = add_function(profile, UNKNOWN, profile->modules.count);
-        TABLE_APPEND(profile->modules, {UNKNOWN, "", "", RESULT__MODULE_KIND__ANONYMOUS, KIND_UNKNOWN, function, add_line(profile, function)});
+        TABLE_APPEND(profile->modules, {UNKNOWN, "", "", RESULT__MODULE_KIND__ANONYMOUS,
+                                        KIND_UNKNOWN, function, add_line(profile, function)});
         return profile->modules.count - 1;
     }
     if (kind == ID_FUNCTION)
@@ -79,7 +81,9 @@ void definitions_init(struct profile *profile)
     const char *const roots[] = {"[truncated]", "[no user stack]"};
     for (size_t i = 0; i < G_N_ELEMENTS(roots); i++) {
         TABLE_APPEND(profile->stacks, {.location = profile->locations.count});
-        TABLE_APPEND(profile->locations, {.first_line = add_line(profile, add_function(profile, roots[i], 0)), .depth = 1});
+        TABLE_APPEND(
+            profile->locations,
+            {.first_line = add_line(profile, add_function(profile, roots[i], 0)), .depth = 1});
     }
     TABLE_APPEND(profile->stacks, {0});
 }
@@ -93,7 +97,8 @@ static bool id_is_sound(struct profile *profile, enum id_kind kind, uint64_t id)
 }
 
 // `identity`, if given, says in words what the entry is, so that an earlier file's can be shared.
-static uint32_t map_id(struct profile *profile, enum id_kind kind, uint64_t id, const char *identity)
+static uint32_t map_id(struct profile *profile, enum id_kind kind, uint64_t id,
+                       const char *identity)
 {
     struct profile_store *store = profile->store;
     typeof(*store->source.ids) *ids = &store->source.ids[kind];
@@ -102,7 +107,8 @@ static uint32_t map_id(struct profile *profile, enum id_kind kind, uint64_t id, 
     if (!id_is_sound(profile, kind, id) || !store_has_room(profile, id * sizeof(uint32_t)))
         return 0;
     TABLE_RESIZE(*ids, MAX(ids->count, id + 1));
-    uint32_t shared = identity ? GPOINTER_TO_UINT(g_hash_table_lookup(store->identities, identity)) : 0;
+    uint32_t shared =
+        identity ? GPOINTER_TO_UINT(g_hash_table_lookup(store->identities, identity)) : 0;
     ids->at[id] = shared ? shared : add_stand_in(profile, kind);
     if (identity && !shared) {
         g_hash_table_insert(store->identities, g_strdup(identity), GUINT_TO_POINTER(ids->at[id]));
@@ -112,7 +118,8 @@ static uint32_t map_id(struct profile *profile, enum id_kind kind, uint64_t id, 
 }
 
 G_GNUC_PRINTF(4, 5)
-static uint32_t define(struct profile *profile, enum id_kind kind, uint64_t id, const char *format, ...)
+static uint32_t define(struct profile *profile, enum id_kind kind, uint64_t id, const char *format,
+                       ...)
 {
     if (!profile->store->identities)
         return map_id(profile, kind, id, NULL);
@@ -144,7 +151,9 @@ static uint32_t location_id(struct profile *profile, uint64_t id)
 static uint32_t stack_id(struct profile *profile, uint64_t id)
 {
     if (id <= STACK_ROOT_NO_USER || !id_is_sound(profile, ID_STACK, id))
-        return id == STACK_ROOT_TRUNCATED ? PROFILE_STACK_TRUNCATED : id == STACK_ROOT_NO_USER ? PROFILE_STACK_NO_USER : 0;
+        return id == STACK_ROOT_TRUNCATED ? PROFILE_STACK_TRUNCATED
+               : id == STACK_ROOT_NO_USER ? PROFILE_STACK_NO_USER
+                                          : 0;
     id += profile->store->source.stack_shift;
     size_t count = profile->stacks.count;
     if (id >= count) {
@@ -161,7 +170,8 @@ uint32_t store_id(struct profile *profile, enum id_kind kind, uint64_t file_id)
 {
     if (kind == ID_STACK)
         return stack_id(profile, file_id);
-    return kind == ID_LOCATION ? location_id(profile, file_id) : map_id(profile, kind, file_id, NULL);
+    return kind == ID_LOCATION ? location_id(profile, file_id)
+                               : map_id(profile, kind, file_id, NULL);
 }
 
 void definitions_load_events(struct profile *profile, const Result__Recording *recording)
@@ -193,7 +203,8 @@ static bool is_system_library(const char *path)
 {
     if (g_str_has_prefix(path, "/usr/"))
         path += strlen("/usr");
-    bool in_lib = g_str_has_prefix(path, "/lib/") || g_str_has_prefix(path, "/lib64/") || g_str_has_prefix(path, "/lib32/");
+    bool in_lib = g_str_has_prefix(path, "/lib/") || g_str_has_prefix(path, "/lib64/") ||
+                  g_str_has_prefix(path, "/lib32/");
     return in_lib && strstr(strrchr(path, '/'), ".so");
 }
 
@@ -220,7 +231,8 @@ static void load_module(struct profile *profile, const Result__Module *given)
     g_autoptr(GString) build_id = g_string_new(NULL);
     for (size_t i = 0; i < MIN(given->build_id.len, LONGEST_TEXT); i++)
         g_string_append_printf(build_id, "%02x", given->build_id.data[i]);
-    uint32_t id = define(profile, ID_MODULE, given->id, "%s %s\n%s", build_id->str, given->name, given->path);
+    uint32_t id =
+        define(profile, ID_MODULE, given->id, "%s %s\n%s", build_id->str, given->name, given->path);
     if (!id)
         return;
     struct profile_module *module = &profile->modules.at[id];
@@ -229,7 +241,8 @@ static void load_module(struct profile *profile, const Result__Module *given)
     module->build_id = store_text(profile, build_id->str);
     module->code_kind = code_kind_of(given);
     module->kind = module->code_kind == KIND_UNKNOWN ? RESULT__MODULE_KIND__ANONYMOUS : given->kind;
-    g_autofree char *bracketed = g_strdup_printf(*module->name == '[' ? "%s" : "[%s]", module->name);
+    g_autofree char *bracketed =
+        g_strdup_printf(*module->name == '[' ? "%s" : "[%s]", module->name);
     struct profile_function *unnamed = &profile->functions.at[module->unnamed_function];
     unnamed->name = unnamed->full_name = store_text(profile, bracketed);
 }
@@ -237,7 +250,8 @@ static void load_module(struct profile *profile, const Result__Module *given)
 static void load_thread(struct profile *profile, const Result__Thread *given)
 {
     size_t known = profile->threads.count;
-    uint32_t id = define(profile, ID_THREAD, given->id, "%u %u %s", given->pid, given->tid, given->process_name);
+    uint32_t id = define(profile, ID_THREAD, given->id, "%u %u %s", given->pid, given->tid,
+                         given->process_name);
     if (!id)
         return;
     uint64_t start_ns = store_time(profile, given->start_ns, 1);
@@ -254,17 +268,20 @@ static void load_thread(struct profile *profile, const Result__Thread *given)
 
 static void load_wait_object(struct profile *profile, const Result__WaitObject *given)
 {
-    uint32_t id = define(profile, ID_OBJECT, given->id, "%u %" G_GUINT64_FORMAT " %s %s", given->pid, given->address, given->kind, given->name);
+    uint32_t id = define(profile, ID_OBJECT, given->id, "%u %" G_GUINT64_FORMAT " %s %s",
+                         given->pid, given->address, given->kind, given->name);
     if (id)
         profile->wait_objects.at[id] = (struct profile_wait_object){
-            store_text(profile, given->kind), store_text(profile, given->name), given->pid, given->address};
+            store_text(profile, given->kind), store_text(profile, given->name), given->pid,
+            given->address};
 }
 
 static void load_files(struct profile *profile, const Result__Files *files)
 {
     uint64_t file_id = 0;
     for (size_t i = 0; i < MIN(files->n_id_deltas, files->n_paths); i++) {
-        uint32_t id = define(profile, ID_FILE, file_id += files->id_deltas[i], "%s", files->paths[i]);
+        uint32_t id =
+            define(profile, ID_FILE, file_id += files->id_deltas[i], "%s", files->paths[i]);
         if (id)
             profile->files.at[id] = store_text(profile, files->paths[i]);
     }
@@ -275,7 +292,8 @@ static void load_functions(struct profile *profile, const Result__Functions *fun
     uint64_t function_id = 0;
     for (size_t i = 0; i < MIN(functions->n_id_deltas, functions->n_names); i++) {
         const char *tail = i < functions->n_full_name_tails ? functions->full_name_tails[i] : "";
-        g_autofree char *full_name = *tail == '\n' ? g_strdup(tail + 1) : g_strconcat(functions->names[i], tail, NULL);
+        g_autofree char *full_name =
+            *tail == '\n' ? g_strdup(tail + 1) : g_strconcat(functions->names[i], tail, NULL);
         struct profile_function function = {
             .name = store_text(profile, functions->names[i]),
             .module = store_id(profile, ID_MODULE, CELL(functions, module_ids, i)),
@@ -283,7 +301,8 @@ static void load_functions(struct profile *profile, const Result__Functions *fun
             .line = CELL(functions, lines, i),
         };
         function.full_name = *tail ? store_text(profile, full_name) : function.name;
-        uint32_t id = define(profile, ID_FUNCTION, function_id += functions->id_deltas[i], "%u %u %s", function.module, function.file, function.full_name);
+        uint32_t id = define(profile, ID_FUNCTION, function_id += functions->id_deltas[i],
+                             "%u %u %s", function.module, function.file, function.full_name);
         if (id)
             profile->functions.at[id] = function;
     }
@@ -321,7 +340,8 @@ static void load_symbols(struct profile *profile, const Result__Symbols *symbols
             // An overlong chain keeps its two ends.
             size_t at = entry + (level + 1 == depth ? given - 1 : level);
             TABLE_APPEND(profile->lines, {store_id(profile, ID_FUNCTION, symbols->function_ids[at]),
-                 store_id(profile, ID_FILE, CELL(symbols, file_ids, at)), CELL(symbols, lines, at)});
+                                          store_id(profile, ID_FILE, CELL(symbols, file_ids, at)),
+                                          CELL(symbols, lines, at)});
         }
         if (id && depth) {
             profile->locations.at[id].first_line = profile->lines.count - depth;
@@ -366,5 +386,6 @@ void definitions_load(struct profile *profile, const Result__Chunk *chunk)
         load_symbols(profile, chunk->symbols[i]);
     for (size_t i = 0; i < chunk->n_stacks; i++)
         load_stacks(profile, chunk->stacks[i]);
-    profile->symbols_generation += chunk->n_modules || chunk->n_functions || chunk->n_locations || chunk->n_symbols || chunk->n_stacks;
+    profile->symbols_generation += chunk->n_modules || chunk->n_functions || chunk->n_locations ||
+                                   chunk->n_symbols || chunk->n_stacks;
 }

@@ -33,7 +33,8 @@ bool file_matches(const struct profile *profile, const struct query *query, uint
 
 bool function_matches(const struct profile *profile, const struct query *query, uint32_t function)
 {
-    return !given(query->function) || strcmp(profile->functions.at[function].name, query->function) == 0 ||
+    return !given(query->function) ||
+           strcmp(profile->functions.at[function].name, query->function) == 0 ||
            strcmp(profile->functions.at[function].full_name, query->function) == 0;
 }
 
@@ -49,7 +50,8 @@ static uint8_t *match_locations(const struct profile *profile, const struct quer
     g_autofree uint8_t *files = g_malloc(profile->files.count);
     g_autofree uint8_t *modules = g_malloc(profile->modules.count);
     for (size_t i = 0; i < profile->functions.count; i++)
-        functions[i] = function_matches(profile, query, i) * NAMED | text_matches(profile->functions.at[i].name, query->search) * FOUND;
+        functions[i] = function_matches(profile, query, i) * NAMED |
+                       text_matches(profile->functions.at[i].name, query->search) * FOUND;
     for (size_t i = 0; i < profile->files.count; i++)
         files[i] = file_matches(profile, query, i);
     for (size_t i = 0; i < profile->modules.count; i++)
@@ -62,7 +64,9 @@ static uint8_t *match_locations(const struct profile *profile, const struct quer
         locations[i] = modules[location->module];
         for (uint32_t level = first; level < (query->self ? first + 1 : location->depth); level++) {
             const struct profile_line *line = &profile->lines.at[location->first_line + level];
-            bool in_file = files[line->file] || (!query->line && files[profile->functions.at[line->function].file] && given(query->function));
+            bool in_file = files[line->file] ||
+                           (!query->line && files[profile->functions.at[line->function].file] &&
+                            given(query->function));
             bool here = in_file && (!query->line || line->line == query->line);
             locations[i] |= functions[line->function] & (here ? NAMED | FOUND : FOUND);
         }
@@ -74,14 +78,16 @@ uint8_t *match_stacks(const struct profile *profile, const struct query *query, 
 {
     unsigned needed = given(query->search) && !(flags & SELECT_SEARCH_ROWS) ? FOUND : 0;
     if (!(flags & SELECT_SUBJECT))
-        needed |= (given(query->function) || given(query->file) || query->line) * NAMED | given(query->module) * IN_MODULE;
+        needed |= (given(query->function) || given(query->file) || query->line) * NAMED |
+                  given(query->module) * IN_MODULE;
     if (!needed)
         return NULL;
     g_autofree uint8_t *locations = match_locations(profile, query);
     unsigned inherited = query->self ? 0 : NAMED | FOUND;
     uint8_t *stacks = g_malloc0(profile->stacks.count);
     for (size_t i = 1; i < profile->stacks.count; i++)
-        stacks[i] = locations[profile->stacks.at[i].location] | (stacks[profile->stacks.at[i].parent] & inherited);
+        stacks[i] = locations[profile->stacks.at[i].location] |
+                    (stacks[profile->stacks.at[i].parent] & inherited);
     for (size_t i = 0; i < profile->stacks.count; i++)
         stacks[i] = (stacks[i] & needed) == needed;
     return stacks;
@@ -122,7 +128,8 @@ GPtrArray *match_tasks(const struct profile *profile, const char *name)
             continue;
         if (!threads->pdata[task->thread])
             threads->pdata[task->thread] = g_array_new(FALSE, FALSE, sizeof(struct time_span));
-        g_array_append_vals(threads->pdata[task->thread], &(struct time_span){task->start_ns, task->end_ns}, 1);
+        g_array_append_vals(threads->pdata[task->thread],
+                            &(struct time_span){task->start_ns, task->end_ns}, 1);
     }
     for (unsigned i = 0; i < threads->len; i++)
         if (threads->pdata[i])

@@ -1,7 +1,5 @@
 #include "profile/profile.h"
 
-#include <fcntl.h>
-
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "profile/stack_order.h"
@@ -66,9 +64,11 @@ void profile_destroy(struct profile *profile)
     for (size_t i = 0; i < profile->events.count; i++)
         series_destroy(profile->events.at[i].samples);
     series_destroy(profile->waits);
-    GArray *tables[] = {profile->modules.array, profile->files.array, profile->functions.array,
-        profile->lines.array, profile->locations.array, profile->stacks.array, profile->threads.array,
-        profile->events.array, profile->wait_objects.array, profile->tasks.array};
+    GArray *tables[] = {profile->modules.array,      profile->files.array,
+                        profile->functions.array,    profile->lines.array,
+                        profile->locations.array,    profile->stacks.array,
+                        profile->threads.array,      profile->events.array,
+                        profile->wait_objects.array, profile->tasks.array};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_clear_pointer(&tables[i], g_array_unref);
     g_free(profile->id);
@@ -92,14 +92,16 @@ size_t profile_memory_bytes(const struct profile *profile)
 static uint64_t memory_limit(const struct profile *profile)
 {
     const struct profile_store *store = profile->store;
-    uint64_t file_bytes = store->earlier_reading.file_bytes + result_reader_reading(store->source.reader)->file_bytes;
+    uint64_t file_bytes =
+        store->earlier_reading.file_bytes + result_reader_reading(store->source.reader)->file_bytes;
     return MIN(store->memory_limit, MEMORY_ALLOWANCE + MEMORY_RATIO * file_bytes);
 }
 
 bool store_has_room(struct profile *profile, uint64_t bytes)
 {
     struct profile_store *store = profile->store;
-    store->too_large = store->too_large || profile_memory_bytes(profile) + bytes > memory_limit(profile);
+    store->too_large =
+        store->too_large || profile_memory_bytes(profile) + bytes > memory_limit(profile);
     return !store->too_large;
 }
 
@@ -121,7 +123,8 @@ static void load_chunk(struct profile *profile, Result__Chunk *chunk)
 {
     struct source *source = &profile->store->source;
     const struct result_reading *reading = result_reader_reading(source->reader);
-    source->id_limit = ID_ALLOWANCE + reading->expanded_bytes / 2 + IDS_PER_FILE_BYTE * reading->file_bytes;
+    source->id_limit =
+        ID_ALLOWANCE + reading->expanded_bytes / 2 + IDS_PER_FILE_BYTE * reading->file_bytes;
     if (chunk->n_recordings)
         load_recording(profile, &chunk->recordings[chunk->n_recordings - 1]);
     if (chunk->n_statuses) {
@@ -169,7 +172,8 @@ uint64_t profile_elapsed_of(const Result__Recording *recording, const Result__St
                             enum profile_state state)
 {
     int64_t now_ns = (int64_t)clock_read_ns(CLOCK_REALTIME);
-    if (state > PROFILE_PAUSED || recording->started_unix_ns <= 0 || recording->started_unix_ns > now_ns)
+    if (state > PROFILE_PAUSED || recording->started_unix_ns <= 0 ||
+        recording->started_unix_ns > now_ns)
         return status->elapsed_ns;
     return MAX(status->elapsed_ns, (uint64_t)(now_ns - recording->started_unix_ns));
 }
@@ -181,10 +185,12 @@ static void refresh_state(struct profile *profile, bool being_recorded)
     enum profile_state state = profile_state_of(status, being_recorded);
     profile->generation += state != profile->state;
     profile->state = state;
-    profile->elapsed_ns = MAX(profile_elapsed_of(profile->recording, status, state), profile->waits->end_ns);
+    profile->elapsed_ns =
+        MAX(profile_elapsed_of(profile->recording, status, state), profile->waits->end_ns);
     for (size_t i = 0; i < profile->events.count; i++)
         profile->elapsed_ns = MAX(profile->elapsed_ns, profile->events.at[i].samples->end_ns);
-    uint64_t still_paused_ns = state == PROFILE_PAUSED ? profile->elapsed_ns - status->elapsed_ns : 0;
+    uint64_t still_paused_ns =
+        state == PROFILE_PAUSED ? profile->elapsed_ns - status->elapsed_ns : 0;
     profile->paused_ns = MIN(status->paused_ns + still_paused_ns, profile->elapsed_ns);
 }
 
@@ -204,9 +210,16 @@ struct error *profile_update(struct profile *profile)
     if (!profile->store->too_large)
         return error;
     g_autofree char *limit = g_format_size(memory_limit(profile));
-    return error_new(CODE_TOO_LARGE, "open it with 'hotline report' on a machine with more memory, or record less",
-                     "%s claims more than a result of its size can hold, or needs over %s of memory",
-                     profile->id, limit);
+    return error_new(
+        CODE_TOO_LARGE,
+        "open it with 'hotline report' on a machine with more memory, or record less",
+        "%s claims more than a result of its size can hold, or needs over %s of memory",
+        profile->id, limit);
+}
+
+bool profile_has_waits(const struct profile *profile)
+{
+    return profile->waits->count || g_str_equal(profile->recording->analysis, "threading");
 }
 
 void profile_follow(struct profile *profile, bool following)
@@ -214,7 +227,7 @@ void profile_follow(struct profile *profile, bool following)
     result_follow(profile->store->source.fd, following);
 }
 
-static struct profile *profile_create(const char *id, uint64_t limit)
+static struct profile *profile_create(const char *id)
 {
     struct profile *profile = g_new0(struct profile, 1);
     profile->id = g_strdup(id);
@@ -222,7 +235,7 @@ static struct profile *profile_create(const char *id, uint64_t limit)
     profile->waits->timed = true;
     struct profile_store *store = profile->store = g_new0(struct profile_store, 1);
     store->source.fd = -1;
-    store->memory_limit = limit ? limit : (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    store->memory_limit = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     store->texts = g_string_chunk_new(1 << 16);
     records_init(store);
     definitions_init(profile);
@@ -238,7 +251,8 @@ static struct error *add_source(struct profile *profile, int fd, const char *pat
         store->first_recording = g_steal_pointer(&store->source.recording);
     store->earlier_status = profile->status;
     store->earlier_reading = (struct result_reading){.file_bytes = profile->file_bytes,
-        .damaged_bytes = profile->damaged_bytes, .damaged_frames = profile->damaged_frames};
+                                                     .damaged_bytes = profile->damaged_bytes,
+                                                     .damaged_frames = profile->damaged_frames};
     source_clear(&store->source);
     store->source = (struct source){
         .fd = fd,
@@ -256,22 +270,11 @@ static struct error *add_source(struct profile *profile, int fd, const char *pat
     return profile_update(profile);
 }
 
-struct error *profile_open_fd(int fd, const char *id, uint64_t limit_bytes, struct profile **out)
-{
-    int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (own < 0)
-        return error_new(CODE_RESOURCE_LIMIT, "raise the limit on open files: ulimit -n", "cannot open %s: %m", id);
-    AUTO_PROFILE profile = profile_create(id, limit_bytes);
-    TRY(add_source(profile, own, id));
-    *out = g_steal_pointer(&profile);
-    return NULL;
-}
-
 struct error *profile_open_many(const char *id, const char *const *paths, size_t count,
-                                uint64_t limit_bytes, struct profile **out)
+                                struct profile **out)
 {
     g_assert(count > 0);
-    AUTO_PROFILE profile = profile_create(id, limit_bytes);
+    AUTO_PROFILE profile = profile_create(id);
     if (count > 1)
         profile->store->identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < count; i++) {
@@ -286,5 +289,5 @@ struct error *profile_open_many(const char *id, const char *const *paths, size_t
 struct error *profile_open(const char *path, struct profile **out)
 {
     g_autofree char *id = result_id(path);
-    return profile_open_many(id, &path, 1, 0, out);
+    return profile_open_many(id, &path, 1, out);
 }

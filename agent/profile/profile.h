@@ -133,12 +133,8 @@ struct profile {
 
 struct error *profile_open(const char *path, struct profile **out);
 
-// Reads through a copy of `fd`. It fails rather than take over `limit_bytes` of memory; 0 is the
-// machine's.
-struct error *profile_open_fd(int fd, const char *id, uint64_t limit_bytes, struct profile **out);
-
 // Several results as one, given oldest first, on the clock of the first. The last may be growing.
-struct error *profile_open_many(const char *id, const char *const *paths, size_t count, uint64_t limit_bytes,
+struct error *profile_open_many(const char *id, const char *const *paths, size_t count,
                                 struct profile **out);
 
 void profile_destroy(struct profile *profile); // accepts NULL
@@ -154,9 +150,13 @@ void profile_follow(struct profile *profile, bool following);
 
 size_t profile_memory_bytes(const struct profile *profile);
 
+// Whether waits were looked for, even if there were none.
+bool profile_has_waits(const struct profile *profile);
+
 // How a result's state and elapsed time follow from its last records.
 enum profile_state profile_state_of(const Result__Status *status, bool being_recorded);
-uint64_t profile_elapsed_of(const Result__Recording *recording, const Result__Status *status, enum profile_state state);
+uint64_t profile_elapsed_of(const Result__Recording *recording, const Result__Status *status,
+                            enum profile_state state);
 
 // The messages of one type in file order, such as Result__Source for &result__source__descriptor.
 // Of those with one key only the last is here, and parallel columns have one length. Types that

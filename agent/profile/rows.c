@@ -19,7 +19,8 @@ static int compare_times(const void *a, const void *b)
 }
 
 // A message's rows in time order, or NULL if there is no room for them.
-static struct timed_row *order_rows(struct profile *profile, const int64_t *deltas_us, size_t given, size_t count)
+static struct timed_row *order_rows(struct profile *profile, const int64_t *deltas_us, size_t given,
+                                    size_t count)
 {
     if (!store_has_room(profile, count * (ROW_BYTES + 2 * sizeof(struct timed_row))))
         return NULL;
@@ -58,7 +59,8 @@ static struct series *series_for(struct profile *profile, const Result__Samples 
 static void load_samples(struct profile *profile, const Result__Samples *samples)
 {
     size_t count = samples->n_stack_ids;
-    g_autofree struct timed_row *order = order_rows(profile, samples->time_us_deltas, samples->n_time_us_deltas, count);
+    g_autofree struct timed_row *order =
+        order_rows(profile, samples->time_us_deltas, samples->n_time_us_deltas, count);
     if (!order)
         return;
     struct series *series = series_for(profile, samples);
@@ -75,10 +77,13 @@ static void load_samples(struct profile *profile, const Result__Samples *samples
             weight.ns = llround(fmin((double)period * ns_per_count, HEAVIEST));
         weight.events = period;
         weight.samples = CLAMP(CELL(samples, counts, at), 1, HEAVIEST);
-        series_set(series, first + i, order[i].time_ns, store_id(profile, ID_THREAD, CELL(samples, thread_ids, at)),
-                   CELL(samples, cpus, at), sampled_stack(profile, samples->stack_ids[at]), &weight);
+        series_set(series, first + i, order[i].time_ns,
+                   store_id(profile, ID_THREAD, CELL(samples, thread_ids, at)),
+                   CELL(samples, cpus, at), sampled_stack(profile, samples->stack_ids[at]),
+                   &weight);
         if (has_accesses)
-            series->accesses.at[first + i] = (struct access_detail){CELL(samples, data_sources, at), CELL(samples, latencies, at)};
+            series->accesses.at[first + i] = (struct access_detail){CELL(samples, data_sources, at),
+                                                                    CELL(samples, latencies, at)};
     }
 }
 
@@ -98,7 +103,8 @@ static void load_waits(struct profile *profile, const Result__Waits *waits)
     TABLE_RESIZE(series->waits, series->count);
     for (size_t i = 0; i < count; i++) {
         size_t at = order[i].row;
-        struct weight weight = {ns_from_us(CELL(waits, weights_us, at)), MIN(CELL(waits, counts, at), HEAVIEST), 1};
+        struct weight weight = {ns_from_us(CELL(waits, weights_us, at)),
+                                MIN(CELL(waits, counts, at), HEAVIEST), 1};
         series->classes.at[first + i] = TIME_WAIT;
         series->waits.at[first + i] = (struct wait_detail){
             .duration_ns = ns_from_us(CELL(waits, durations_us, at)),
@@ -106,7 +112,8 @@ static void load_waits(struct profile *profile, const Result__Waits *waits)
             .waker_thread = store_id(profile, ID_THREAD, CELL(waits, waker_thread_ids, at)),
             .waker_stack = store_id(profile, ID_STACK, CELL(waits, waker_stack_ids, at)),
         };
-        series_set(series, first + i, order[i].time_ns, store_id(profile, ID_THREAD, CELL(waits, thread_ids, at)), 0,
+        series_set(series, first + i, order[i].time_ns,
+                   store_id(profile, ID_THREAD, CELL(waits, thread_ids, at)), 0,
                    sampled_stack(profile, CELL(waits, stack_ids, at)), &weight);
     }
 }
@@ -122,8 +129,10 @@ static void load_tasks(struct profile *profile, const Result__Tasks *tasks)
         size_t at = order[i].row;
         size_t name = CELL(tasks, name_indexes, at);
         if (name < tasks->n_names)
-            TABLE_APPEND(profile->tasks, {names[name], store_id(profile, ID_THREAD, CELL(tasks, thread_ids, at)),
-                 order[i].time_ns, order[i].time_ns + ns_from_us(CELL(tasks, durations_us, at))});
+            TABLE_APPEND(profile->tasks,
+                         {names[name], store_id(profile, ID_THREAD, CELL(tasks, thread_ids, at)),
+                          order[i].time_ns,
+                          order[i].time_ns + ns_from_us(CELL(tasks, durations_us, at))});
     }
 }
 

@@ -94,12 +94,15 @@ static void add_part(struct selection *selection, struct series *series, const u
     part->filter = (struct row_filter){
         .from_ns = selection->from_ns,
         .to_ns = selection->to_ns,
-        .masks = {[BY_STACK] = part->slot_mask, [BY_THREAD] = state->thread_mask, [BY_CPU] = state->cpu_mask},
+        .masks = {[BY_STACK] = part->slot_mask,
+                  [BY_THREAD] = state->thread_mask,
+                  [BY_CPU] = state->cpu_mask},
         .spans = state->task_spans ? (GArray **)state->task_spans->pdata : NULL,
     };
 }
 
-struct selection *selection_like(const struct selection *selection, enum metric metric, uint32_t event)
+struct selection *selection_like(const struct selection *selection, enum metric metric,
+                                 uint32_t event)
 {
     struct profile *profile = selection->profile;
     const struct query *query = selection->query;
@@ -110,7 +113,8 @@ struct selection *selection_like(const struct selection *selection, enum metric 
     like->state = g_new0(struct selection_state, 1);
     like->state->thread_mask = match_threads(profile, query);
     like->state->cpu_mask = match_cpus(query->cpus);
-    like->state->task_spans = query->task && *query->task ? match_tasks(profile, query->task) : NULL;
+    like->state->task_spans =
+        query->task && *query->task ? match_tasks(profile, query->task) : NULL;
     g_autofree uint8_t *stack_mask = match_stacks(profile, query, like->flags);
     if (metric != METRIC_WAIT)
         add_part(like, profile->events.at[event].samples, stack_mask);
@@ -133,7 +137,8 @@ static uint32_t default_event(const struct profile *profile)
     return first;
 }
 
-static struct error *choose_event(const struct profile *profile, const struct query *query, uint32_t *event)
+static struct error *choose_event(const struct profile *profile, const struct query *query,
+                                  uint32_t *event)
 {
     *event = query->metric == METRIC_WALL ? profile->time_event : default_event(profile);
     if (!query->event || !*query->event)
@@ -146,11 +151,13 @@ static struct error *choose_event(const struct profile *profile, const struct qu
         if (g_ascii_strcasecmp(each->name, query->event) != 0)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", each->name);
         else if (query->metric == METRIC_WALL && !each->measures_time)
-            return error_new(CODE_USAGE, "leave out the event or the metric", "%s is not time, so waits cannot be added to it", each->name);
+            return error_new(CODE_USAGE, "leave out the event or the metric",
+                             "%s is not time, so waits cannot be added to it", each->name);
         else
             return NULL;
     }
-    return error_with_fix(error_new(CODE_EVENT_UNKNOWN, NULL, "%s has no samples of an event '%s'", profile->id, query->event),
+    return error_with_fix(error_new(CODE_EVENT_UNKNOWN, NULL, "%s has no samples of an event '%s'",
+                                    profile->id, query->event),
                           "choose from: %s; or record again with -e %s", names->str, query->event);
 }
 
@@ -165,16 +172,22 @@ static void classify(struct profile *profile)
     if (profile->store->classified_generation == profile->generation || !utilisation_update)
         return;
     profile->store->classified_generation = profile->generation;
-    series_reclassified(profile->events.at[profile->time_event].samples, utilisation_update(profile));
+    series_reclassified(profile->events.at[profile->time_event].samples,
+                        utilisation_update(profile));
 }
 
-struct error *selection_create(struct profile *profile, const struct query *query, unsigned flags, struct selection **out)
+struct error *selection_create(struct profile *profile, const struct query *query, unsigned flags,
+                               struct selection **out)
 {
-    if (query->from_ns > query->to_ns || (query->until_unix_s > 0 && query->since_unix_s > query->until_unix_s))
-        return error_new(CODE_USAGE, "give the earlier time first", "the range of time ends before it begins");
+    if (query->from_ns > query->to_ns ||
+        (query->until_unix_s > 0 && query->since_unix_s > query->until_unix_s))
+        return error_new(CODE_USAGE, "give the earlier time first",
+                         "the range of time ends before it begins");
     if (query->min_share > 1)
-        return error_new(CODE_USAGE, "give a share from 0 to 1, such as 0.01", "min-share is %g", query->min_share);
-    struct selection model = {profile, query, flags, .from_ns = query->from_ns, .to_ns = query->to_ns};
+        return error_new(CODE_USAGE, "give a share from 0 to 1, such as 0.01", "min-share is %g",
+                         query->min_share);
+    struct selection model = {profile, query, flags, .from_ns = query->from_ns,
+                              .to_ns = query->to_ns};
     if (query->since_unix_s > 0)
         model.from_ns = MAX(model.from_ns, ns_since_start(profile, query->since_unix_s));
     if (query->until_unix_s > 0)
@@ -192,6 +205,19 @@ bool selection_has_thread(const struct selection *selection, uint32_t thread)
     return !selection->state->thread_mask || selection->state->thread_mask[thread];
 }
 
+bool selection_has_living_thread(const struct selection *selection, uint32_t thread)
+{
+    const struct profile_thread *life = &selection->profile->threads.at[thread];
+    return selection_has_thread(selection, thread) && life->start_ns < selection->to_ns &&
+           (!life->end_ns || life->end_ns >= selection->from_ns);
+}
+
+bool selection_is_whole(const struct selection *selection)
+{
+    return !selection_filters_rows(selection) && !selection->state->thread_mask &&
+           !selection->from_ns && selection->to_ns >= selection->profile->elapsed_ns;
+}
+
 bool selection_filters_rows(const struct selection *selection)
 {
     const struct selection_state *state = selection->state;
@@ -199,7 +225,8 @@ bool selection_filters_rows(const struct selection *selection)
 }
 
 // `places` tells by key where it already is in `sums`, plus one.
-static void add_part_sums(struct selection *selection, struct part *part, enum dimension dimension, GArray *sums, uint32_t *places)
+static void add_part_sums(struct selection *selection, struct part *part, enum dimension dimension,
+                          GArray *sums, uint32_t *places)
 {
     size_t count = series_key_count(part->series, dimension);
     g_autofree struct sum *dense = g_new0(struct sum, count);
@@ -207,7 +234,8 @@ static void add_part_sums(struct selection *selection, struct part *part, enum d
     for (size_t i = 0; i < count; i++) {
         if (!dense[i].samples)
             continue;
-        uint32_t key = dimension == BY_STACK ? charged_stack(selection, part->series->stacks.at[i]) : i;
+        uint32_t key =
+            dimension == BY_STACK ? charged_stack(selection, part->series->stacks.at[i]) : i;
         if (places && places[key]) {
             sum_add(&g_array_index(sums, struct keyed_sum, places[key] - 1).sum, &dense[i]);
             continue;
@@ -224,7 +252,9 @@ const GArray *selection_sums(struct selection *selection, enum dimension dimensi
     if (state->sums[dimension])
         return state->sums[dimension];
     const struct profile *profile = selection->profile;
-    const size_t key_counts[] = {[BY_STACK] = profile->stacks.count, [BY_THREAD] = profile->threads.count, [BY_CPU] = UINT16_MAX + 1};
+    const size_t key_counts[] = {[BY_STACK] = profile->stacks.count,
+                                 [BY_THREAD] = profile->threads.count,
+                                 [BY_CPU] = UINT16_MAX + 1};
     bool keys_repeat = state->part_count > 1 || selection->query->fold_system;
     g_autofree uint32_t *places = keys_repeat ? g_new0(uint32_t, key_counts[dimension]) : NULL;
     size_t most = state->part_count ? series_key_count(state->parts[0].series, dimension) : 0;
@@ -268,11 +298,13 @@ static void visit_charged(struct sample *sample, void *context)
     walk->visit(sample, walk->context);
 }
 
-void selection_walk(struct selection *selection, void (*visit)(const struct sample *sample, void *context), void *context)
+void selection_walk(struct selection *selection,
+                    void (*visit)(const struct sample *sample, void *context), void *context)
 {
     struct walk walk = {selection, visit, context};
     for (size_t i = 0; i < selection->state->part_count; i++)
-        series_walk(selection->state->parts[i].series, &selection->state->parts[i].filter, visit_charged, &walk);
+        series_walk(selection->state->parts[i].series, &selection->state->parts[i].filter,
+                    visit_charged, &walk);
 }
 
 void selection_frames(const struct selection *selection, uint32_t stack, GArray *frames)
@@ -284,7 +316,8 @@ void selection_frames(const struct selection *selection, uint32_t stack, GArray 
     g_array_set_size(frames, count);
     for (uint32_t at = stack; at; at = profile->stacks.at[at].parent) {
         uint32_t location = profile->stacks.at[at].location;
-        for (uint32_t level = selection_innermost(selection, location); level < profile->locations.at[location].depth; level++)
+        for (uint32_t level = selection_innermost(selection, location);
+             level < profile->locations.at[location].depth; level++)
             g_array_index(frames, struct frame, --count) = profile_frame(profile, location, level);
     }
 }

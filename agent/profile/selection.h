@@ -74,6 +74,20 @@ const struct sum *selection_total(struct selection *selection);
 // Whether `pid` and `tid` let the thread through.
 bool selection_has_thread(const struct selection *selection, uint32_t thread);
 
+// The same, and it lived during the selected time.
+bool selection_has_living_thread(const struct selection *selection, uint32_t thread);
+
+// Whether no filter narrows it.
+bool selection_is_whole(const struct selection *selection);
+
+// Samples by the state of their stacks. Those with no user stack are in neither.
+struct stack_census {
+    uint64_t whole;
+    uint64_t truncated;
+};
+
+struct stack_census selection_census(struct selection *selection);
+
 // Whether anything but time and threads narrows it.
 bool selection_filters_rows(const struct selection *selection);
 
@@ -104,17 +118,20 @@ struct frame {
 };
 
 // Level 0 is the innermost of a location's inline chain.
-static inline struct frame profile_frame(const struct profile *profile, uint32_t location, uint32_t level)
+static inline struct frame profile_frame(const struct profile *profile, uint32_t location,
+                                         uint32_t level)
 {
     const struct profile_location *place = &profile->locations.at[location];
     const struct profile_line *line = &profile->lines.at[place->first_line + level];
-    return (struct frame){line->function, line->file, line->line, location, level + 1 < place->depth};
+    return (struct frame){line->function, line->file, line->line, location,
+                          level + 1 < place->depth};
 }
 
 // The innermost level that `fold-inlined` leaves.
 static inline uint32_t selection_innermost(const struct selection *selection, uint32_t location)
 {
-    return selection->query->fold_inlined ? selection->profile->locations.at[location].depth - 1 : 0;
+    return selection->query->fold_inlined ? selection->profile->locations.at[location].depth - 1
+                                          : 0;
 }
 
 // Replaces the struct frame in `frames` by the stack's, the root first, minding `fold-inlined`.

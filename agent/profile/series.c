@@ -16,9 +16,11 @@ void series_destroy(struct series *series)
     if (!series)
         return;
     series_index_destroy(series->index);
-    GArray *tables[] = {series->times_ns.array, series->threads.array, series->cpus.array, series->classes.array,
-        series->slots.array, series->weight_indexes.array, series->waits.array, series->accesses.array,
-        series->stacks.array, series->slot_of_stack.array, series->weights.array};
+    GArray *tables[] = {
+        series->times_ns.array,      series->threads.array,  series->cpus.array,
+        series->classes.array,       series->slots.array,    series->weight_indexes.array,
+        series->waits.array,         series->accesses.array, series->stacks.array,
+        series->slot_of_stack.array, series->weights.array};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_clear_pointer(&tables[i], g_array_unref);
     g_free(series);
@@ -26,10 +28,12 @@ void series_destroy(struct series *series)
 
 size_t series_memory_bytes(const struct series *series)
 {
-    return TABLE_BYTES(series->times_ns) + TABLE_BYTES(series->threads) + TABLE_BYTES(series->cpus) +
-           TABLE_BYTES(series->classes) + TABLE_BYTES(series->slots) + TABLE_BYTES(series->weight_indexes) +
-           TABLE_BYTES(series->waits) + TABLE_BYTES(series->accesses) + TABLE_BYTES(series->stacks) +
-           TABLE_BYTES(series->slot_of_stack) + TABLE_BYTES(series->weights) + series_index_bytes(series->index);
+    return TABLE_BYTES(series->times_ns) + TABLE_BYTES(series->threads) +
+           TABLE_BYTES(series->cpus) + TABLE_BYTES(series->classes) + TABLE_BYTES(series->slots) +
+           TABLE_BYTES(series->weight_indexes) + TABLE_BYTES(series->waits) +
+           TABLE_BYTES(series->accesses) + TABLE_BYTES(series->stacks) +
+           TABLE_BYTES(series->slot_of_stack) + TABLE_BYTES(series->weights) +
+           series_index_bytes(series->index);
 }
 
 size_t series_grow(struct series *series, size_t count)

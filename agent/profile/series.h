@@ -77,7 +77,7 @@ static inline const struct weight *series_weight(const struct series *series, si
 
 static inline uint64_t series_duration(const struct series *series, size_t row)
 {
- return series->waits.count ? series->waits.at[row].duration_ns : 0;
+    return series->waits.count ? series->waits.at[row].duration_ns : 0;
 }
 
 struct series *series_create(void);

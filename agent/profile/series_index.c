@@ -71,7 +71,8 @@ void series_index_destroy(struct series_index *index)
 
 size_t series_index_bytes(const struct series_index *index)
 {
-    return index->checkpoint_bytes + 2 * TABLE_BYTES(index->whole.blocks) + index->tracked_rows * sizeof(uint32_t);
+    return index->checkpoint_bytes + 2 * TABLE_BYTES(index->whole.blocks) +
+           index->tracked_rows * sizeof(uint32_t);
 }
 
 static size_t track_row(const struct track *track, size_t position)
@@ -116,7 +117,8 @@ static inline uint64_t value_of(const struct series *series, const struct weight
     return series->timed ? weight->ns : weight->events;
 }
 
-static inline void add_weight(struct sum *sum, const struct series *series, size_t row, const struct weight *weight)
+static inline void add_weight(struct sum *sum, const struct series *series, size_t row,
+                              const struct weight *weight)
 {
     sum->value += value_of(series, weight);
     sum->samples += weight->samples;
@@ -124,7 +126,8 @@ static inline void add_weight(struct sum *sum, const struct series *series, size
     sum->class_ns[series->classes.at[row]] += weight->ns;
 }
 
-static void add_rows(const struct series *series, enum dimension dimension, size_t first, size_t end, struct sum *sums)
+static void add_rows(const struct series *series, enum dimension dimension, size_t first,
+                     size_t end, struct sum *sums)
 {
     for (size_t row = first; row < end; row++)
         add_weight(&sums[key_of(series, dimension, row)], series, row, series_weight(series, row));
@@ -134,7 +137,8 @@ static void add_rows(const struct series *series, enum dimension dimension, size
 static inline void widen(struct time_span *span, const struct series *series, size_t row)
 {
     span->start_ns = MIN(span->start_ns, series->times_ns.at[row]);
-    span->end_ns = MAX(span->end_ns, series->times_ns.at[row] + MAX(series_duration(series, row), 1));
+    span->end_ns =
+        MAX(span->end_ns, series->times_ns.at[row] + MAX(series_duration(series, row), 1));
 }
 
 // Rows after the last whole block have none.
@@ -166,7 +170,8 @@ static void extend_checkpoints(struct series *series, enum dimension dimension, 
     }
 }
 
-static void add_run(struct series *series, enum dimension dimension, size_t first, size_t end, struct sum *sums)
+static void add_run(struct series *series, enum dimension dimension, size_t first, size_t end,
+                    struct sum *sums)
 {
     if (end - first < SHORTEST_STRIDE) {
         add_rows(series, dimension, first, end, sums);
@@ -199,7 +204,8 @@ static int compare_to_span(const void *time, const void *span)
     return (ns >= range->end_ns) - (ns < range->start_ns);
 }
 
-static inline bool passes_masks(const struct series *series, const struct row_filter *filter, size_t row)
+static inline bool passes_masks(const struct series *series, const struct row_filter *filter,
+                                size_t row)
 {
     const uint8_t *const *masks = filter->masks;
     if ((masks[BY_THREAD] && !masks[BY_THREAD][series->threads.at[row]]) ||
@@ -209,11 +215,13 @@ static inline bool passes_masks(const struct series *series, const struct row_fi
     if (!filter->spans)
         return true;
     const GArray *spans = filter->spans[series->threads.at[row]];
-    return spans && bsearch(&series->times_ns.at[row], spans->data, spans->len, sizeof(struct time_span), compare_to_span);
+    return spans && bsearch(&series->times_ns.at[row], spans->data, spans->len,
+                            sizeof(struct time_span), compare_to_span);
 }
 
 // False if no part of the row lies in the range. A wait counts where it starts.
-static inline bool cut_to_range(const struct series *series, size_t row, uint64_t from_ns, uint64_t to_ns, struct sample *sample)
+static inline bool cut_to_range(const struct series *series, size_t row, uint64_t from_ns,
+                                uint64_t to_ns, struct sample *sample)
 {
     uint64_t start_ns = series->times_ns.at[row];
     uint64_t duration_ns = series_duration(series, row);
@@ -223,7 +231,8 @@ static inline bool cut_to_range(const struct series *series, size_t row, uint64_
     sample->time_ns = MAX(start_ns, from_ns);
     sample->duration_ns = MIN(start_ns + duration_ns, to_ns) - sample->time_ns;
     if (sample->duration_ns < duration_ns)
-        sample->weight.ns = (unsigned __int128)sample->weight.ns * sample->duration_ns / duration_ns;
+        sample->weight.ns =
+            (unsigned __int128)sample->weight.ns * sample->duration_ns / duration_ns;
     if (start_ns < from_ns)
         sample->weight.events = 0;
     sample->time_class = series->classes.at[row];
@@ -233,7 +242,8 @@ static inline bool cut_to_range(const struct series *series, size_t row, uint64_
 
 enum overlap { OVERLAP_NONE, OVERLAP_PART, OVERLAP_WHOLE };
 
-static enum overlap block_overlap(const struct series *series, const struct row_filter *filter, size_t block)
+static enum overlap block_overlap(const struct series *series, const struct row_filter *filter,
+                                  size_t block)
 {
     if (filter->from_ns == 0 && filter->to_ns == UINT64_MAX)
         return OVERLAP_WHOLE;
@@ -242,11 +252,13 @@ static enum overlap block_overlap(const struct series *series, const struct row_
     struct time_span span = series->index->blocks.at[block];
     if (span.start_ns >= filter->to_ns || span.end_ns <= filter->from_ns)
         return OVERLAP_NONE;
-    return span.start_ns >= filter->from_ns && span.end_ns <= filter->to_ns ? OVERLAP_WHOLE : OVERLAP_PART;
+    return span.start_ns >= filter->from_ns && span.end_ns <= filter->to_ns ? OVERLAP_WHOLE
+                                                                            : OVERLAP_PART;
 }
 
 // Finds the next run of blocks that lie alike to the range, and gives its end.
-static size_t run_end(struct series *series, const struct row_filter *filter, size_t first, enum overlap *overlap)
+static size_t run_end(struct series *series, const struct row_filter *filter, size_t first,
+                      enum overlap *overlap)
 {
     if (filter->from_ns || filter->to_ns != UINT64_MAX)
         extend_blocks(series);
@@ -257,12 +269,14 @@ static size_t run_end(struct series *series, const struct row_filter *filter, si
     return MIN(end, series->count);
 }
 
-void series_sum(struct series *series, enum dimension dimension, const struct row_filter *filter, struct sum *sums)
+void series_sum(struct series *series, enum dimension dimension, const struct row_filter *filter,
+                struct sum *sums)
 {
     // A mask on the dimension itself can wait until the sums are known.
     struct row_filter others = *filter;
     others.masks[dimension] = NULL;
-    bool by_time_only = !others.masks[BY_STACK] && !others.masks[BY_THREAD] && !others.masks[BY_CPU] && !others.spans;
+    bool by_time_only = !others.masks[BY_STACK] && !others.masks[BY_THREAD] &&
+                        !others.masks[BY_CPU] && !others.spans;
     enum overlap overlap = OVERLAP_NONE;
     for (size_t first = 0, end = 0; first < series->count; first = end) {
         end = run_end(series, filter, first, &overlap);
@@ -272,10 +286,12 @@ void series_sum(struct series *series, enum dimension dimension, const struct ro
         }
         struct sample sample;
         for (size_t row = first; overlap != OVERLAP_NONE && row < end; row++)
-            if (passes_masks(series, &others, row) && cut_to_range(series, row, filter->from_ns, filter->to_ns, &sample))
+            if (passes_masks(series, &others, row) &&
+                cut_to_range(series, row, filter->from_ns, filter->to_ns, &sample))
                 add_weight(&sums[key_of(series, dimension, row)], series, row, &sample.weight);
     }
-    for (size_t key = 0; filter->masks[dimension] && key < series_key_count(series, dimension); key++)
+    for (size_t key = 0; filter->masks[dimension] && key < series_key_count(series, dimension);
+         key++)
         if (!filter->masks[dimension][key])
             sums[key] = (struct sum){0};
 }
@@ -288,7 +304,8 @@ void series_walk(struct series *series, const struct row_filter *filter,
     for (size_t first = 0, end = 0; first < series->count; first = end) {
         end = run_end(series, filter, first, &overlap);
         for (size_t row = first; overlap != OVERLAP_NONE && row < end; row++) {
-            if (!passes_masks(series, filter, row) || !cut_to_range(series, row, filter->from_ns, filter->to_ns, &sample))
+            if (!passes_masks(series, filter, row) ||
+                !cut_to_range(series, row, filter->from_ns, filter->to_ns, &sample))
                 continue;
             sample.row = row;
             sample.thread = series->threads.at[row];
@@ -301,11 +318,13 @@ void series_walk(struct series *series, const struct row_filter *filter,
 
 static inline size_t bucket_at(const struct buckets *buckets, uint64_t time_ns)
 {
-    double steps = (double)(time_ns - buckets->from_ns) * (double)buckets->count / (double)(buckets->to_ns - buckets->from_ns);
+    double steps = (double)(time_ns - buckets->from_ns) * (double)buckets->count /
+                   (double)(buckets->to_ns - buckets->from_ns);
     return MIN((size_t)steps, buckets->count - 1);
 }
 
-void buckets_spread(const struct buckets *buckets, double *steps, struct time_span span, double amount)
+void buckets_spread(const struct buckets *buckets, double *steps, struct time_span span,
+                    double amount)
 {
     span.end_ns = MAX(span.end_ns, span.start_ns + 1);
     if (span.start_ns >= buckets->to_ns || span.end_ns <= buckets->from_ns)
@@ -314,11 +333,14 @@ void buckets_spread(const struct buckets *buckets, double *steps, struct time_sp
     double start = ((double)span.start_ns - (double)buckets->from_ns) / step_ns;
     double end = start + (double)(span.end_ns - span.start_ns) / step_ns;
     size_t last = bucket_at(buckets, MIN(span.end_ns, buckets->to_ns) - 1);
-    for (size_t step = bucket_at(buckets, MAX(span.start_ns, buckets->from_ns)); end > start && step <= last; step++)
-        steps[step] += amount * MAX(MIN(end, (double)step + 1) - MAX(start, (double)step), 0) / (end - start);
+    for (size_t step = bucket_at(buckets, MAX(span.start_ns, buckets->from_ns));
+         end > start && step <= last; step++)
+        steps[step] +=
+            amount * MAX(MIN(end, (double)step + 1) - MAX(start, (double)step), 0) / (end - start);
 }
 
-static inline void add_to_step(const struct buckets *buckets, size_t step, uint64_t value, uint64_t spin_ns, uint64_t samples)
+static inline void add_to_step(const struct buckets *buckets, size_t step, uint64_t value,
+                               uint64_t spin_ns, uint64_t samples)
 {
     buckets->values[step] += (double)value;
     if (buckets->spin_ns)
@@ -330,9 +352,13 @@ static inline void add_to_step(const struct buckets *buckets, size_t step, uint6
 void buckets_add(const struct buckets *buckets, const struct sample *sample)
 {
     if (sample->duration_ns)
-        buckets_spread(buckets, buckets->values, (struct time_span){sample->time_ns, sample->time_ns + sample->duration_ns}, (double)sample->value);
+        buckets_spread(buckets, buckets->values,
+                       (struct time_span){sample->time_ns, sample->time_ns + sample->duration_ns},
+                       (double)sample->value);
     else if (sample->time_ns >= buckets->from_ns && sample->time_ns < buckets->to_ns)
-        add_to_step(buckets, bucket_at(buckets, sample->time_ns), sample->value, sample->time_class == TIME_SPIN ? sample->weight.ns : 0, sample->weight.samples);
+        add_to_step(buckets, bucket_at(buckets, sample->time_ns), sample->value,
+                    sample->time_class == TIME_SPIN ? sample->weight.ns : 0,
+                    sample->weight.samples);
 }
 
 static struct track *track_of(struct series *series, uint32_t thread, size_t *row_count)
@@ -341,9 +367,11 @@ static struct track *track_of(struct series *series, uint32_t thread, size_t *ro
     struct track *track = &index->whole;
     *row_count = series->count;
     if (thread != ALL_THREADS) {
-        TABLE_RESIZE(index->tracks, MAX(index->tracks.count, MAX(series->thread_count, thread + 1)));
+        TABLE_RESIZE(index->tracks,
+                     MAX(index->tracks.count, MAX(series->thread_count, thread + 1)));
         for (; index->tracked_rows < series->count; index->tracked_rows++)
-            TABLE_APPEND(index->tracks.at[series->threads.at[index->tracked_rows]].rows, index->tracked_rows);
+            TABLE_APPEND(index->tracks.at[series->threads.at[index->tracked_rows]].rows,
+                         index->tracked_rows);
         track = &index->tracks.at[thread];
         *row_count = track->rows.count;
     }
@@ -384,8 +412,10 @@ void series_bucket(struct series *series, uint32_t thread, const struct buckets 
         if (block < track->blocks.count && add_whole_block(buckets, &track->blocks.at[block]))
             continue;
         struct sample sample;
-        for (size_t i = block * TRACK_BLOCK_ROWS; i < MIN((block + 1) * TRACK_BLOCK_ROWS, row_count); i++)
-            if (cut_to_range(series, track_row(track, i), buckets->from_ns, buckets->to_ns, &sample))
+        for (size_t i = block * TRACK_BLOCK_ROWS;
+             i < MIN((block + 1) * TRACK_BLOCK_ROWS, row_count); i++)
+            if (cut_to_range(series, track_row(track, i), buckets->from_ns, buckets->to_ns,
+                             &sample))
                 buckets_add(buckets, &sample);
     }
 }

@@ -1,9 +1,9 @@
 // Sums over a series that cost about the same however long it is.
 //
-// Rows are cut into blocks that know their earliest and latest time, so a time range is one long run
-// of rows and two ragged edges. Running sums for each stack, thread and CPU are kept at checkpoints,
-// so most of the run is the difference of two of them. Both are built when first needed, and grow
-// with the series.
+// Rows are cut into blocks that know their earliest and latest time, so a time range is one long
+// run of rows and two ragged edges. Running sums for each stack, thread and CPU are kept at
+// checkpoints, so most of the run is the difference of two of them. Both are built when first
+// needed, and grow with the series.
 #pragma once
 
 #include "profile/selection.h"
@@ -55,7 +55,8 @@ struct buckets {
 // Adds a sample to the step that it falls in, or spreads a wait over those that it crosses.
 void buckets_add(const struct buckets *buckets, const struct sample *sample);
 // Spreads `amount` evenly over a span, adding to `steps` what falls within the buckets.
-void buckets_spread(const struct buckets *buckets, double *steps, struct time_span span, double amount);
+void buckets_spread(const struct buckets *buckets, double *steps, struct time_span span,
+                    double amount);
 
 // Adds the rows of one thread, or of all, a block at a time wherever a block lies in one step.
 void series_bucket(struct series *series, uint32_t thread, const struct buckets *buckets);

@@ -18,7 +18,8 @@ static struct stack_order *stack_order_create(const struct profile *profile)
 {
     size_t count = profile->stacks.count;
     struct stack_order *order = g_new(struct stack_order, 1);
-    *order = (struct stack_order){profile->symbols_generation, count, g_new(uint32_t, count), g_new(uint32_t, count), g_new(uint32_t, count)};
+    *order = (struct stack_order){profile->symbols_generation, count, g_new(uint32_t, count),
+                                  g_new(uint32_t, count), g_new(uint32_t, count)};
     // Holds the number of a stack's descendants, and once it is placed, where its next child goes.
     g_autofree uint32_t *next = g_new0(uint32_t, count);
     for (size_t stack = count - 1; stack > 0; stack--)
@@ -37,7 +38,8 @@ static struct stack_order *stack_order_create(const struct profile *profile)
 struct stack_order *stack_order_of(struct profile *profile)
 {
     struct stack_order **order = &profile->store->order;
-    if (*order && ((*order)->symbols_generation != profile->symbols_generation || (*order)->count != profile->stacks.count))
+    if (*order && ((*order)->symbols_generation != profile->symbols_generation ||
+                   (*order)->count != profile->stacks.count))
         g_clear_pointer(order, stack_order_destroy);
     if (!*order)
         *order = stack_order_create(profile);
@@ -50,9 +52,11 @@ uint32_t profile_user_stack(struct profile *profile, uint32_t stack)
     if (!order->user_stacks) {
         order->user_stacks = g_new0(uint32_t, order->count);
         for (size_t each = PROFILE_STACK_UNKNOWN + 1; each < order->count; each++) {
-            enum code_kind kind = profile->modules.at[profile_location_of(profile, each)->module].code_kind;
+            enum code_kind kind =
+                profile->modules.at[profile_location_of(profile, each)->module].code_kind;
             bool is_system = kind == KIND_SYSTEM || kind == KIND_KERNEL;
-            order->user_stacks[each] = is_system ? order->user_stacks[profile->stacks.at[each].parent] : each;
+            order->user_stacks[each] =
+                is_system ? order->user_stacks[profile->stacks.at[each].parent] : each;
         }
     }
     return order->user_stacks[stack] ? order->user_stacks[stack] : stack;

@@ -5,9 +5,18 @@
 #include "result/reader.h"
 
 // Ids of these kinds are translated, so that several files can share an entry.
-enum id_kind { ID_MODULE, ID_FILE, ID_FUNCTION, ID_THREAD, ID_EVENT, ID_OBJECT, ID_MAPPED_KINDS,
+enum id_kind {
+    ID_MODULE,
+    ID_FILE,
+    ID_FUNCTION,
+    ID_THREAD,
+    ID_EVENT,
+    ID_OBJECT,
+    ID_MAPPED_KINDS,
     // These are only moved past those of earlier files.
-    ID_LOCATION = ID_MAPPED_KINDS, ID_STACK };
+    ID_LOCATION = ID_MAPPED_KINDS,
+    ID_STACK
+};
 
 // The file that is being read.
 struct source {
@@ -31,10 +40,10 @@ struct profile_store {
     Result__Recording *first_recording;
 
     GStringChunk *texts;
-    GHashTable *identities; // what an entry is, in words -> its id; NULL for a single file
-    GHashTable *records;    // descriptor -> GPtrArray of messages
+    GHashTable *identities;  // what an entry is, in words -> its id; NULL for a single file
+    GHashTable *records;     // descriptor -> GPtrArray of messages
     GHashTable *record_keys; // key -> position in that array, plus one
-    size_t loose_bytes;     // of texts and records
+    size_t loose_bytes;      // of texts and records
     uint64_t memory_limit;
     bool too_large;
 

@@ -19,16 +19,22 @@ void subtrees_destroy(struct subtrees *subtrees); // accepts NULL
 const struct subtrees *selection_subtrees(struct selection *selection);
 
 // Adds the selected stacks from one rank up to another.
-static inline void subtrees_add(const struct subtrees *subtrees, uint32_t first, uint32_t end, struct sum *sum)
+static inline void subtrees_add(const struct subtrees *subtrees, uint32_t first, uint32_t end,
+                                struct sum *sum)
 {
     sum_add(sum, &subtrees->running[end]);
     sum_subtract(sum, &subtrees->running[first]);
 }
 
 // The first position from this one on that a selected stack passes through.
-static inline uint32_t subtrees_next_used(const struct subtrees *subtrees, uint32_t position, uint32_t end)
+static inline uint32_t subtrees_next_used(const struct subtrees *subtrees, uint32_t position,
+                                          uint32_t end)
 {
-    while (position < end && subtrees->ranks[position] == subtrees->ranks[subtrees->order->ends[position]])
+    while (position < end &&
+           subtrees->ranks[position] == subtrees->ranks[subtrees->order->ends[position]])
         position = subtrees->order->ends[position];
     return position;
 }
+
+// For a GHashTable whose keys are tally keys held as pointers.
+unsigned tally_key_hash(const void *key);

@@ -40,7 +40,8 @@ struct error *result_open_to_read(const char *path, int *fd)
     AUTO_FD int opened = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     if (opened < 0 && errno == EACCES)
-        return error_new(CODE_NO_PERMISSION, "results are private: read it as its owner, or with sudo",
+        return error_new(CODE_NO_PERMISSION,
+                         "results are private: read it as its owner, or with sudo",
                          "cannot read %s: %m", path);
     if (opened < 0 || fstat(opened, &status) != 0)
         return error_new(errno == ENOENT ? CODE_NOT_FOUND : CODE_IO,
@@ -55,8 +56,10 @@ struct error *result_open_to_read(const char *path, int *fd)
 struct result_reader *result_reader_create(int fd, const char *name)
 {
     struct result_reader *reader = g_new(struct result_reader, 1);
-    *reader = (struct result_reader){
-        .fd = fd, .name = g_strdup(name), .context = ZSTD_createDCtx(), .window = g_byte_array_new()};
+    *reader = (struct result_reader){.fd = fd,
+                                     .name = g_strdup(name),
+                                     .context = ZSTD_createDCtx(),
+                                     .window = g_byte_array_new()};
     return reader;
 }
 
@@ -160,7 +163,8 @@ static enum attempt try_frame(struct result_reader *reader, Result__Chunk **chun
     if (ZSTD_isError(size)) {
         bool is_short = ZSTD_getErrorCode(size) == ZSTD_error_srcSize_wrong;
         reader->spent_bytes += left;
-        return is_short && left < ZSTD_compressBound(RESULT_FRAME_LIMIT) ? ATTEMPT_SHORT : ATTEMPT_BAD;
+        return is_short && left < ZSTD_compressBound(RESULT_FRAME_LIMIT) ? ATTEMPT_SHORT
+                                                                         : ATTEMPT_BAD;
     }
     reader->spent_bytes += size;
     *chunk = decode(reader, size);
@@ -201,7 +205,8 @@ static struct error *end_of_file(struct result_reader *reader, bool growing)
     result_reader_seek(reader, growing ? reader->offset : reader->good_offset);
     if (reading->chunks || !reading->damaged_bytes)
         return NULL;
-    return error_new(CODE_BAD_INPUT, "for perf.data, pprof or folded stacks, run: hotline import FILE",
+    return error_new(CODE_BAD_INPUT,
+                     "for perf.data, pprof or folded stacks, run: hotline import FILE",
                      "%s is not a Hotline result, or no part of it is intact", reader->name);
 }
 
@@ -211,7 +216,8 @@ static struct error *check_version(const struct result_reader *reader, Result__C
     if (version <= RESULT_FORMAT_VERSION)
         return NULL;
     g_clear_pointer(chunk, result_chunk_free);
-    return error_new(CODE_RESULT_TOO_NEW, "open it with the Hotline that recorded it, or a later one",
+    return error_new(CODE_RESULT_TOO_NEW,
+                     "open it with the Hotline that recorded it, or a later one",
                      "%s has format version %u, and this Hotline reads up to version %d",
                      reader->name, version, RESULT_FORMAT_VERSION);
 }
@@ -223,7 +229,8 @@ struct error *result_reader_next(struct result_reader *reader, bool growing, Res
     reader->reading.cut_bytes = 0;
     if (fstat(reader->fd, &status) == 0)
         reader->reading.file_bytes = status.st_size;
-    while (reader->spent_bytes <= EXPANSION_ALLOWANCE + EXPANSION_RATIO * reader->reading.file_bytes) {
+    while (reader->spent_bytes <=
+           EXPANSION_ALLOWANCE + EXPANSION_RATIO * reader->reading.file_bytes) {
         enum attempt attempt = try_frame(reader, chunk);
         bool got = false;
         if (attempt == ATTEMPT_GOOD)
@@ -238,6 +245,7 @@ struct error *result_reader_next(struct result_reader *reader, bool growing, Res
         reader->tail_is_damaged |= attempt == ATTEMPT_BAD && reader->offset == reader->good_offset;
         skip_to_magic(reader);
     }
-    return error_new(CODE_TOO_LARGE, "no recorder writes such a file: get the result again from its source",
+    return error_new(CODE_TOO_LARGE,
+                     "no recorder writes such a file: get the result again from its source",
                      "%s expands to over %d times its size", reader->name, EXPANSION_RATIO);
 }

@@ -3,7 +3,7 @@
 
 #include "views/views.h"
 
-// `reply` gives the unit of CELL_VALUE, and may be NULL. A width of 0 is no limit.
+// A width of 0 is no limit.
 void render_table(const json_t *reply, const json_t *rows, const struct column *columns,
                   unsigned width, GString *out);
 
@@ -12,5 +12,8 @@ char *render_cell(const json_t *value, enum cell_kind kind);
 
 // A column for each field of the rows; the fields of an object are `a.b`.
 void render_csv(const json_t *rows, GString *out);
+
+// `text` after `lead`, wrapped under its own first word.
+void render_paragraph(const char *lead, const char *text, unsigned width, GString *out);
 
 void render_diagnoses(const json_t *diagnostics, unsigned width, GString *out);

@@ -36,14 +36,22 @@ struct view {
     unsigned selection_flags;
     // Makes sense without samples, so that their absence is not held against it.
     bool needs_no_samples;
+    // Spares it the sums by stack that diagnoses of stacks and symbols take.
+    bool shows_no_code;
     // Adds its fields to `reply`, and its own diagnoses. Those of the whole recording, and why the
     // selection is empty if it is, are added for it.
     struct error *(*run)(struct selection *selection, json_t *reply, GPtrArray *diagnoses);
     // Text is a table of the reply's `rows` in these columns, unless there is a `print`.
-    // CSV is always every field of `rows`.
+    // CSV is every field of `rows`, or of those that `csv_rows` makes.
     const struct column *columns;
     void (*print)(const json_t *reply, unsigned width, GString *out);
+    json_t *(*csv_rows)(const json_t *reply);
 };
+
+// For json_dump: 0.1 is written as that, and not with the 17 digits of its double.
+#define VIEW_JSON_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(15))
+
+extern const struct view summary_view;
 
 // Ends with NULL.
 const struct view *const *views_all(void);

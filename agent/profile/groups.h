@@ -1,0 +1,20 @@
+// A selection's sums under one of the groupings of `group-by`.
+#pragma once
+
+#include "profile/selection.h"
+
+// A row's key is the same for every selection of one profile. By function it is the function; by
+// thread and by process, a thread; by CPU, the CPU.
+struct groups {
+    GArray *rows; // of struct tally_row
+    GHashTable *places;
+};
+
+struct groups *groups_create(struct selection *selection, enum group_by group_by);
+void groups_destroy(struct groups *groups); // accepts NULL
+
+// A row of zeros if there is none.
+const struct tally_row *groups_find(struct groups *groups, uint64_t key);
+
+// Adds a row of zeros with this one's key and frame, unless there is one.
+struct tally_row *groups_include(struct groups *groups, const struct tally_row *like);

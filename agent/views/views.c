@@ -1,0 +1,127 @@
+#include "views/views.h"
+
+#include "views/counters.h"
+#include "views/diagnoses.h"
+#include "views/render.h"
+#include "views/reply.h"
+
+extern const struct view hotspots_view;
+void threading_diagnose(struct selection *selection, GPtrArray *diagnoses) __attribute__((weak));
+extern const struct view bottom_up_view __attribute__((weak)), top_down_view __attribute__((weak)),
+    callers_view __attribute__((weak)), flame_view __attribute__((weak)),
+    stacks_view __attribute__((weak)), threads_view __attribute__((weak)),
+    timeline_view __attribute__((weak));
+extern const struct view source_view __attribute__((weak)), asm_view __attribute__((weak)),
+    waits_view __attribute__((weak)), counters_view, modules_view __attribute__((weak));
+
+const char *const view_format_names[] = {"text", "json", "csv", NULL};
+
+static const struct view *const views[] = {
+    &summary_view,  &hotspots_view, &bottom_up_view, &top_down_view, &callers_view,
+    &flame_view,    &stacks_view,   &source_view,    &asm_view,      &threads_view,
+    &timeline_view, &waits_view,    &counters_view,  &modules_view,  NULL,
+};
+
+const struct view *const *views_all(void)
+{
+    static const struct view *linked[G_N_ELEMENTS(views)];
+    for (size_t i = 0, count = 0; i < G_N_ELEMENTS(views); i++)
+        if (views[i])
+            linked[count++] = views[i];
+    return linked;
+}
+
+struct error *view_find(const char *name, const struct view **out)
+{
+    g_autofree char *dashed = g_strdelimit(g_strdup(name ? name : summary_view.name), "_", '-');
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const struct view *const *view = views_all(); *view; view++) {
+        *out = *view;
+        if (g_ascii_strcasecmp((*view)->name, dashed) == 0)
+            return NULL;
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*view)->name);
+    }
+    *out = NULL;
+    return error_with_fix(error_new(CODE_USAGE, NULL, "unknown view '%s'", name), "give one of %s",
+                          names->str);
+}
+
+struct error *view_run(const struct view *view, struct profile *profile, const struct query *query,
+                       json_t **reply)
+{
+    AUTO_SELECTION selection = NULL;
+    TRY(selection_create(profile, query, view->selection_flags, &selection));
+    g_autoptr(json_t) made = json_pack(
+        "{s:s,s:o,s:s,s:s,s:s,s:s}", "view", view->name, "result", json_text(profile->id), "state",
+        profile_state_names[profile->state], "metric", metric_names[selection->metric], "event",
+        selection->event ? profile->events.at[selection->event].name : "", "unit",
+        selection->timed ? "seconds" : "events");
+    g_autoptr(GPtrArray) diagnoses = diagnoses_new();
+    diagnose_recording(profile, diagnoses);
+    TRY(view->run(selection, made, diagnoses));
+    counters_diagnose(selection, diagnoses);
+    if (threading_diagnose)
+        threading_diagnose(selection, diagnoses);
+    if (!view->shows_no_code)
+        diagnose_code(selection, diagnoses);
+    const json_t *rows = json_object_get(made, "rows");
+    bool empty = rows && !json_array_size(rows);
+    if (empty || !view->needs_no_samples)
+        diagnose_selection(selection, empty, diagnoses);
+    const struct sum *total = selection_total(selection);
+    json_object_update_missing_new(made, json_pack("{s:o,s:o}", "total",
+                                                   json_value(selection, total->value),
+                                                   "total_samples", json_whole(total->samples)));
+    json_object_set_new(made, "diagnostics", diagnoses_to_json(diagnoses));
+    *reply = g_steal_pointer(&made);
+    return NULL;
+}
+
+void views_diagnose(struct selection *selection, GPtrArray *diagnoses)
+{
+    diagnose_recording(selection->profile, diagnoses);
+    diagnose_code(selection, diagnoses);
+    diagnose_selection(selection, false, diagnoses);
+}
+
+static int append_json(const char *text, size_t size, void *out)
+{
+    g_string_append_len(out, text, (gssize)size);
+    return 0;
+}
+
+// Trees count their rows at depth 0.
+static void note_missing_rows(const json_t *reply, unsigned width, GString *out)
+{
+    const json_t *rows = json_object_get(reply, "rows");
+    json_int_t shown = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        shown += json_integer_value(json_object_get(json_array_get(rows, i), "depth")) == 0;
+    json_int_t count = json_integer_value(json_object_get(reply, "row_count"));
+    g_autofree char *note =
+        g_strdup_printf("(%lld of %lld rows; --limit 0 shows all)", shown, count);
+    if (shown && shown < count)
+        render_paragraph("", note, width, out);
+}
+
+GString *view_render(const struct view *view, const json_t *reply, enum view_format format,
+                     unsigned width)
+{
+    GString *out = g_string_new(NULL);
+    const json_t *rows = json_object_get(reply, "rows");
+    if (format == VIEW_FORMAT_JSON) {
+        json_dump_callback(reply, append_json, out, VIEW_JSON_FLAGS);
+        g_string_append_c(out, '\n');
+    } else if (format == VIEW_FORMAT_CSV) {
+        g_autoptr(json_t) made = view->csv_rows ? view->csv_rows(reply) : NULL;
+        render_csv(made ? made : rows, out);
+    } else {
+        if (view->print)
+            view->print(reply, width, out);
+        else
+            render_table(reply, rows, view->columns, width, out);
+        note_missing_rows(reply, width, out);
+        render_diagnoses(json_object_get(reply, "diagnostics"), width, out);
+    }
+    return out;
+}
