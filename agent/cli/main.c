@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -56,6 +57,9 @@ int main(int argc, char **argv)
 {
     hold_standard_streams();
     log_init();
+    // Started as /proc/self/exe, a child would be called "exe".
+    if (argc > 0 && strcmp(argv[0], "hotline") == 0)
+        prctl(PR_SET_NAME, argv[0]);
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

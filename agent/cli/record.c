@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/remote.h"
 #include "cli/report.h"
 #include "record/loop.h"
 #include "record/progress.h"
@@ -11,13 +12,16 @@
 
 // With a command, the other statuses are the command's own.
 #define EXIT_OWN_FAILURE 125
+#define EXIT_CANNOT_RUN 126
 #define ERASE_LINE "\r\033[K"
 
 extern const struct command record_command;
 
-static struct error *parse(int argc, char **argv, struct record_options *options)
+static struct error *parse(int argc, char **argv, struct record_options *options,
+                           struct remote *remote)
 {
-    const struct option_set sets[] = {{record_option_table, options}, {0}};
+    const struct option_set sets[] = {
+        {record_option_table, options}, {remote_option_table, remote}, {0}};
     TRY(command_parse(&record_command, sets, argc, argv, &options->command));
     if (!*options->command)
         g_clear_pointer(&options->command, g_strfreev);
@@ -103,7 +107,7 @@ static int refuse(struct error *error, const struct record_options *options, str
     int own_status = command_finish(error);
     int command_status = launch->pid ? launch_wait(launch) : 0;
     if (never_ran)
-        return command_status;
+        return launch->pid ? command_status : EXIT_CANNOT_RUN;
     return options->command && own_status != EXIT_USAGE ? EXIT_OWN_FAILURE : own_status;
 }
 
@@ -130,8 +134,15 @@ static int run_with(const struct record_options *options)
 static int run(int argc, char **argv)
 {
     struct record_options options = RECORD_OPTIONS_INIT;
-    struct error *error = parse(argc, argv, &options);
-    int status = error ? refuse(error, &options, &(struct launch){0}) : run_with(&options);
+    AUTO_REMOTE struct remote remote = {0};
+    int status = EXIT_SUCCESS;
+    struct error *error = parse(argc, argv, &options, &remote);
+    if (!error && remote.url)
+        error = remote_record(&remote, &options, &status);
+    if (error)
+        status = refuse(error, &options, &(struct launch){0});
+    else if (!remote.url)
+        status = run_with(&options);
     record_options_clear(&options);
     return status;
 }
@@ -140,6 +151,7 @@ const struct command record_command = {
     .name = "record",
     .arguments = "[OPTION]... [--] COMMAND [ARG]... | --pid PID | --name NAME | --system",
     .summary = "Profile a command, or processes that are already running",
-    .option_tables = (const struct option_spec *const[]){record_option_table, NULL},
+    .option_tables =
+        (const struct option_spec *const[]){record_option_table, remote_option_table, NULL},
     .run = run,
 };

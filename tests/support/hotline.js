@@ -146,3 +146,9 @@ export function share(stacks, holds) {
 export function through(...names) {
   return (frames) => frames.reduce((found, frame) => found + (frame === names[found]), 0) >= names.length;
 }
+
+/** Registers the test once for each capture source, which its body gets as record options. */
+export function testOnBothSources(name, body) {
+  test(`${name} (bpf)`, NEEDS_ROOT, (scratch) => body(scratch, ["--capture", "bpf"]));
+  test(`${name} (perf)`, (scratch) => body(scratch, ["--capture", "perf"]));
+}

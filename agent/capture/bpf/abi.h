@@ -11,7 +11,7 @@
 #define STACK_PAGE_SIZE 4096
 #define MAX_STACK_BYTES (1 << 20)
 #define MAX_KERNEL_FRAMES 127
-#define MAX_INTERPRETER_BYTES 16384
+#define MAX_INTERPRETER_BYTES 65536
 #define MAX_RECORD_BYTES (MAX_STACK_BYTES + MAX_INTERPRETER_BYTES + 4 * STACK_PAGE_SIZE)
 // The verifier must see that any one write fits, even at the very end of the largest record.
 #define MAX_WRITE_BYTES MAX_INTERPRETER_BYTES

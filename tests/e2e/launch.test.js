@@ -1,0 +1,124 @@
+// A launched command cannot tell, and whatever goes wrong with it is named.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { AS_NOBODY, HOTLINE, NEEDS_ROOT, diagnosis, test, waitFor } from "../support/hotline.js";
+import { awaitFile, buildPlugin, startActs, startNappers, startRecorder, touch } from "../support/recorder.js";
+
+function assertRefused(scratch, done, status, code, evidence) {
+  assert.equal(done.status, status, done.stderr);
+  assert.match(done.stderr, new RegExp(`^hotline: ${code}: .*\\n  fix: .+\\n$`));
+  assert.match(done.stderr, evidence);
+  assert.ok(!fs.existsSync(scratch.path("r.hotline")), "an empty result was left");
+}
+
+test("the command sees what it would without us, and its status is ours", (scratch) => {
+  const look = "pwd; env | sort; ls /proc/$$/fd; grep -E '^(Sig[BI]|Umask)' /proc/self/status; cat /proc/self/limits; exit 7";
+  const setting = "ulimit -Sn 300; ulimit -Sl 100; trap '' HUP USR1; umask 27; exec 7</dev/null <&-; exec \"$@\"";
+  const under = (...words) => scratch.run(["sh", "-c", setting, "sh", ...words, "sh", "-c", look], { ok: false });
+  const profiled = under(HOTLINE, "record", "--");
+  assert.equal(profiled.status, 7);
+  assert.equal(profiled.stdout, under().stdout);
+  assert.equal(scratch.record(["--", "cat"], { input: "typed" }).stdout, "typed");
+});
+
+test("--cwd and --env apply to the command alone", (scratch) => {
+  const { stdout } = scratch.record(["--cwd", "/usr", "--env", "A=b c", "--env", "D=", "sh", "-c", 'echo "$(pwd -P) $A.$D."']);
+  assert.equal(stdout, "/usr b c..\n");
+  assert.equal(scratch.view("summary").state, "finished");
+});
+
+test("--user runs the command as someone else, and sudo leaves the result to its caller", NEEDS_ROOT, (scratch) => {
+  const env = { ...process.env, SUDO_UID: "4321", SUDO_GID: "4322" };
+  assert.equal(scratch.record(["--user", "nobody", "--", "id", "-u"], { env }).stdout, "65534\n");
+  const { uid, gid } = fs.statSync(scratch.path("r.hotline"));
+  assert.deepEqual([uid, gid], [4321, 4322]);
+});
+
+test("each way in which a command cannot be run is told apart", (scratch) => {
+  const script = (name, text, mode = 0o755) => fs.writeFileSync(scratch.path(name), text, { mode });
+  script("no-interpreter", "#!/no/such/shell -e\n");
+  script("windows", "#!/bin/sh\r\necho\r\n");
+  script("not-executable", "#!/bin/sh\n", 0o644);
+  scratch.build("shares", ["-Wl,--dynamic-linker=/lib/ld-elsewhere.so.1"], "no-loader");
+  scratch.build("shares", ["-c"], "object.o");
+  for (const [words, status, evidence] of [
+    [["./absent"], 127, /\.\/absent from \//],
+    [["windows"], 127, /write \.\/windows/],
+    [["./no-interpreter"], 127, /interpreter \/no\/such\/shell does not/],
+    [["./windows"], 127, /CRLF/],
+    [["./no-loader"], 127, /loader \/lib\/ld-elsewhere\.so\.1/],
+    [["./not-executable"], 126, /chmod \+x/],
+    [["./object.o"], 126, /an object/],
+    [["/usr"], 126, /folder/],
+    [["--cwd", "/no/such/folder", "true"], 126, /\/no\/such\/folder/],
+  ]) {
+    assertRefused(scratch, scratch.record(words, { ok: false }), status, "target-exec-failed", evidence);
+  }
+});
+
+test("a library that the loader cannot find is named", (scratch) => {
+  buildPlugin(scratch, "gone");
+  scratch.build("shares", ["-Wl,--no-as-needed", "-L.", "-lgone"]);
+  assert.equal(scratch.record(["./shares"], { ok: false }).status, 127);
+  assert.match(diagnosis(scratch.view("summary"), "target-exec-failed").message, /libgone\.so/);
+});
+
+test("a crash is reported with its signal, command, folder and last stack", (scratch) => {
+  assert.equal(scratch.record([scratch.build("acts"), "crash"], { ok: false }).status, 139);
+  const { message } = diagnosis(scratch.view("summary"), "target-failed");
+  for (const part of ["SEGV", "acts crash", scratch.folder, "fall_over"]) assert.ok(message.includes(part), message);
+});
+
+test("a command that leaves its work running is pointed out", async (scratch) => {
+  const job = `${scratch.build("acts")} touch=up await=never & ./acts await=up`;
+  assert.equal(await (await startRecorder(scratch, ["sh", "-c", job])).exited, 0);
+  assert.match(diagnosis(scratch.view("summary"), "target-detached").fix, /--pid \d+/);
+});
+
+test("a setuid program that drops the events is reported", NEEDS_ROOT, (scratch, context) => {
+  fs.copyFileSync("/usr/bin/id", scratch.path("id"));
+  scratch.run(["sh", "-c", `chown 4321 id ${scratch.build("acts")} && chmod u+s id acts`]);
+  if (scratch.run([...AS_NOBODY, "./id", "-u"]).stdout !== "4321\n") return context.skip("setuid has no effect here");
+  scratch.run([...scratch.unprivileged(), "record", "-o", "r.hotline", "./acts", "late=0.3"]);
+  assert.equal(diagnosis(scratch.view("summary"), "target-detached").severity, "warning");
+});
+
+for (const stop of ["duration", "SIGINT", "SIGTERM"]) {
+  test(`after ${stop} the result is finished, and the command is waited for`, async (scratch) => {
+    const command = ["sh", "-c", `${scratch.build("acts")} touch=up await=go; exit 9`];
+    const recorder = await startRecorder(scratch, [...(stop === "duration" ? ["-d", "0.2s"] : []), ...command]);
+    await awaitFile(scratch, "up");
+    if (stop !== "duration") recorder.kill(stop);
+    await waitFor("finished result", () => scratch.view("summary").state === "finished");
+    touch(scratch, "go");
+    assert.equal(await recorder.exited, 9);
+  });
+}
+
+test("a missing target or a bad option gives one message and no result", (scratch) => {
+  const record = (...words) => scratch.record(words, { ok: false });
+  assertRefused(scratch, record("--pid", 4194304), 1, "target-not-found", /4194304/);
+  assertRefused(scratch, record("--name", "no-such-program"), 1, "target-not-found", /no-such-program/);
+  assertRefused(scratch, record("--duraton", 1, "true"), 2, "usage", /did you mean 'duration'/);
+  assertRefused(scratch, record(), 2, "usage", /no target/);
+});
+
+test("each refusal by the kernel names its own cause", NEEDS_ROOT, async (scratch) => {
+  const record = (before, ...words) => scratch.run([...before, "record", "-o", "r.hotline", ...words], { ok: false });
+  const target = await startActs(scratch, ["await=never"]);
+  const nobody = scratch.unprivileged();
+  assertRefused(scratch, record(nobody, "--pid", target.pid), 1, "no-permission", /root/);
+  assertRefused(scratch, record(nobody, "--capture", "bpf", "true"), 125, "no-permission", /paranoid|CAP_/);
+  assertRefused(scratch, record([scratch.build("confined"), HOTLINE], "true"), 125, "no-permission", /seccomp/);
+
+  const attach = ["--capture", "perf", "--pid", (await startNappers(scratch)).pid, "-d", "0.1s"];
+  const cramped = record(["prlimit", "--nofile=32:32", HOTLINE], ...attach);
+  assertRefused(scratch, cramped, 1, "resource-limit", /descriptors|open files/);
+  assert.equal(record(["prlimit", "--nofile=32:16384", HOTLINE], ...attach).status, 0);
+});
+
+test("little locked memory means smaller rings, not a refusal", (scratch) => {
+  const cramped = ["prlimit", "--memlock=0:0", ...scratch.unprivileged()];
+  scratch.run([...cramped, "record", "-o", "r.hotline", scratch.build("shares"), 0.25]);
+  assert.ok(scratch.hotspots().parse.samples > 20);
+});
