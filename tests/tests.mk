@@ -1,6 +1,6 @@
 # Linters, unit tests and end-to-end tests. Other suites keep their rules in their own folders.
 
-TEST_PACKAGES += clang-format clang-tidy libcmocka-dev g++ libc6-dbg sqlite3 curl util-linux
+TEST_PACKAGES += clang-format clang-tidy libclang-rt-dev libcmocka-dev g++ libc6-dbg sqlite3 curl util-linux
 LINTERS += lint-format lint-tidy lint-tests
 SUITES += test-unit test-e2e
 
@@ -37,10 +37,12 @@ $(TEST_MODULES): tests/package-lock.json
 UNIT ?= *
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/$(UNIT)_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# The fuzzers share this build, so that the agent is compiled for the sanitizers only once.
+SANITIZED_BUILD = BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only \
+	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
 test-unit: $(BUILD)/hotline
-	@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' HOTLINE=$(abspath $<) run-unit-tests
+	@$(SUBMAKE) $(SANITIZED_BUILD) HOTLINE=$(abspath $<) run-unit-tests
 
 run-unit-tests: $(UNIT_TESTS)
 	@for test in $^; do G_SLICE=always-malloc $$test || exit; done

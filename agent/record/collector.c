@@ -3,15 +3,16 @@
 extern const struct collector_type cpu_scale_collector, sleepers_collector, outcome_collector;
 extern const struct collector_type runtimes_collector __attribute__((weak));
 extern const struct collector_type counters_collector __attribute__((weak));
+extern const struct collector_type usage_collector;
 extern const struct collector_type thread_times_collector __attribute__((weak));
 extern const struct collector_type waits_collector __attribute__((weak));
 extern const struct collector_type calls_collector __attribute__((weak));
 extern const struct collector_type tasks_collector __attribute__((weak));
 
 static const struct collector_type *const collector_types[] = {
-    &runtimes_collector,     &cpu_scale_collector, &counters_collector,
-    &thread_times_collector, &waits_collector,     &calls_collector,
-    &tasks_collector,        &sleepers_collector,  &outcome_collector,
+    &runtimes_collector,     &cpu_scale_collector, &counters_collector, &usage_collector,
+    &thread_times_collector, &waits_collector,     &calls_collector,    &tasks_collector,
+    &sleepers_collector,     &outcome_collector,
 };
 
 static void collector_free(void *item)

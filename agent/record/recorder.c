@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "host/invoker.h"
 #include "record/collector.h"
 #include "record/control_server.h"
 #include "record/header.h"
@@ -11,18 +12,6 @@
 #include "record/loop.h"
 #include "record/progress.h"
 #include "result/file.h"
-
-// Under sudo, the result is for the user who typed the command.
-static void give_to_invoker(int fd)
-{
-    guint64 uid = 0, gid = 0;
-    const char *uid_text = g_getenv("SUDO_UID"), *gid_text = g_getenv("SUDO_GID");
-    if (geteuid() == 0 && uid_text && gid_text &&
-        g_ascii_string_to_unsigned(uid_text, 10, 1, G_MAXINT32, &uid, NULL) &&
-        g_ascii_string_to_unsigned(gid_text, 10, 0, G_MAXINT32, &gid, NULL) &&
-        fchown(fd, (uid_t)uid, (gid_t)gid) < 0)
-        log_info("cannot give the result to uid %s: %m", uid_text);
-}
 
 static struct error *create_result(struct recording *recording)
 {
@@ -38,7 +27,7 @@ static struct error *create_result(struct recording *recording)
         return NULL;
     if (output)
         recording->path = g_strdup(output);
-    give_to_invoker(recording->result_fd);
+    invoker_give(recording->result_fd);
     return NULL;
 }
 
