@@ -42,7 +42,7 @@ SANITIZED_BUILD = BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-on
 	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
 test-unit: $(BUILD)/hotline
-	@$(SUBMAKE) $(SANITIZED_BUILD) HOTLINE=$(abspath $<) run-unit-tests
+	+@$(SUBMAKE) $(SANITIZED_BUILD) HOTLINE=$(abspath $<) run-unit-tests
 
 run-unit-tests: $(UNIT_TESTS)
 	@for test in $^; do G_SLICE=always-malloc $$test || exit; done

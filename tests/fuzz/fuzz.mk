@@ -11,7 +11,7 @@ FUZZ_RUNS := $(FUZZERS:%=%.run)
 .PHONY: test-fuzz run-fuzzers $(FUZZ_RUNS)
 
 test-fuzz:
-	@$(SUBMAKE) $(SANITIZED_BUILD) run-fuzzers
+	+@$(SUBMAKE) $(SANITIZED_BUILD) run-fuzzers
 
 run-fuzzers: $(FUZZ_RUNS)
 
