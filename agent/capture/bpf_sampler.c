@@ -16,7 +16,7 @@
 struct bpf_sampler {
     struct sampler_bpf *program;
     struct bpf_rings *rings;
-    struct capture_sink sink;
+    struct bpf_sample_sink sink;
     uint64_t *target_pids;
     GArray *link_fds;
 };
@@ -51,7 +51,6 @@ static void receive(void *context, uint32_t cpu, const void *data, G_GNUC_UNUSED
     record.tid = (pid_t)sample->head.tid;
     record.cpu = cpu;
     record.sample.event_id = (uint32_t)sample->event_id;
-    record.sample.period = sample->period;
     record.sample.ip = sample->ip;
     record.sample.in_kernel = (int64_t)sample->ip < 0;
     bpf_record_stacks(&sample->head, sizeof(*sample), &record.sample.stacks);
@@ -80,8 +79,8 @@ static struct error *load(struct bpf_sampler *sampler, size_t ring_bytes, bool e
     return NULL;
 }
 
-struct error *bpf_sampler_create(struct drain *drain, struct capture_sink sink, size_t ring_bytes,
-                                 bool everything, struct bpf_sampler **out)
+struct error *bpf_sampler_create(struct drain *drain, struct bpf_sample_sink sink,
+                                 size_t ring_bytes, bool everything, struct bpf_sampler **out)
 {
     struct bpf_sampler *sampler = g_new0(struct bpf_sampler, 1);
     sampler->sink = sink;

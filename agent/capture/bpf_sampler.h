@@ -8,9 +8,15 @@
 struct bpf_sampler;
 struct bpf_object;
 
+// Gets each sample without its period, and may fill that in.
+struct bpf_sample_sink {
+    void (*receive)(void *context, struct capture_record *record);
+    void *context;
+};
+
 // With `everything`, all processes in our pid namespace belong to the target.
-struct error *bpf_sampler_create(struct drain *drain, struct capture_sink sink, size_t ring_bytes,
-                                 bool everything, struct bpf_sampler **out);
+struct error *bpf_sampler_create(struct drain *drain, struct bpf_sample_sink sink,
+                                 size_t ring_bytes, bool everything, struct bpf_sampler **out);
 // After the drain. Accepts NULL.
 void bpf_sampler_destroy(struct bpf_sampler *sampler);
 

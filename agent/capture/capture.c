@@ -42,7 +42,7 @@ struct capture {
     uint64_t slowdown, earlier_slowdown, slowed_at_ns;
 };
 
-static void pass_bpf_sample(void *context, const struct capture_record *record)
+static void pass_bpf_sample(void *context, struct capture_record *record)
 {
     struct capture *capture = context;
     const struct snapshot *user = &record->sample.stacks.user;
@@ -52,13 +52,8 @@ static void pass_bpf_sample(void *context, const struct capture_record *record)
 
     uint64_t slowdown =
         record->time_ns > capture->slowed_at_ns ? capture->slowdown : capture->earlier_slowdown;
-    if (slowdown == 1) {
-        capture->sink.receive(capture->sink.context, record);
-        return;
-    }
-    struct capture_record slowed = *record;
-    slowed.sample.period = capture->plan->events[record->sample.event_id - 1].period * slowdown;
-    capture->sink.receive(capture->sink.context, &slowed);
+    record->sample.period = capture->plan->events[record->sample.event_id - 1].period * slowdown;
+    capture->sink.receive(capture->sink.context, record);
 }
 
 static void note_throttling(struct capture *capture, uint32_t cpu,
@@ -174,7 +169,7 @@ static struct error *start(struct capture *capture, enum capture_source source, 
     add_sampled_events(capture, source);
     struct ring_request rings = {.receiver = {receive_sample, capture}};
     if (source == SOURCE_BPF) {
-        TRY(bpf_sampler_create(capture->drain, (struct capture_sink){pass_bpf_sample, capture},
+        TRY(bpf_sampler_create(capture->drain, (struct bpf_sample_sink){pass_bpf_sample, capture},
                                sample_ring_bytes(capture->plan, BPF_SAMPLE_BYTES), everything,
                                &capture->bpf));
         event_set_on_open(capture->samples, bpf_sampler_attach, capture->bpf);

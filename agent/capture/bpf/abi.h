@@ -76,7 +76,6 @@ struct stack_piece {
 struct sample_record {
     struct ring_record head;
     __u64 event_id;
-    __u64 period;
     __u64 ip;
 };
 

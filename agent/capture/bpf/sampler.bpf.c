@@ -7,7 +7,6 @@ char program_license[] SEC("license") = "GPL";
 
 struct bpf_perf_event_data {
     __u64 registers[SAVED_REGISTERS];
-    __u64 sample_period;
 };
 
 SEC("perf_event")
@@ -27,7 +26,6 @@ int take_sample(struct bpf_perf_event_data *context)
     *sample = (struct sample_record){
         .head = {.time_ns = bpf_ktime_get_ns(), .pid = pid, .tid = visible_tid(task)},
         .event_id = bpf_get_attach_cookie(context),
-        .period = context->sample_period,
         .ip = context->registers[SAVED_PC],
     };
     stacks_append(context, ring, task, pid, &extent, (__s64)sample->ip < 0);
