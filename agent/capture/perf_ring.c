@@ -109,7 +109,9 @@ static int open_anchor(uint32_t cpu, const struct ring_request *request)
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };
-    return event_open(&attr, 0, (int)cpu, -1);
+    // The machine's first event on a task waits 10 ms or more, and slows every context switch.
+    int fd = event_open(&attr, -1, (int)cpu, -1);
+    return fd >= 0 ? fd : event_open(&attr, 0, (int)cpu, -1);
 }
 
 static struct error *map_each(const GArray *cpus, const struct perf_event_attr *layout,

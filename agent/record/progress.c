@@ -4,8 +4,6 @@
 #include "base/log.h"
 #include "record/collector.h"
 
-void naming_settle(struct naming *naming, uint64_t timeout_ns);
-
 // Names that have not come by then wait for the resume, or are given up.
 #define PAUSE_NAMING_NS NS_PER_S
 #define FINISH_NAMING_NS (20 * NS_PER_S)
