@@ -18,7 +18,7 @@ GENERATED := $(BUILD)/generated
 library_flags = $(shell $(PKG_CONFIG) $(1) $(LIBRARIES))
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(patsubst -I%,-isystem%,$(call library_flags,--cflags)))$(LIBRARY_CFLAGS)
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -iquote agent -isystem $(GENERATED) $(LIBRARY_CFLAGS) $(CPPFLAGS)
-LINK_FLAGS = $(LDFLAGS) -pie -Wl,--warn-unresolved-symbols,--as-needed,-z,relro,-z,now $(LDLIBS) $(call library_flags,--libs) -pthread -lm
+LINK_FLAGS = $(LDFLAGS) -pie -Wl,--as-needed,-z,relro,-z,now $(LDLIBS) $(call library_flags,--libs) -pthread -lm
 
 # What is not part of the executable, such as BPF programs, is listed in SEPARATE_SOURCES.
 SEPARATE_SOURCES = $(wildcard agent/*/bpf/*.bpf.c agent/dist/*.c agent/*/collector/*.c)
