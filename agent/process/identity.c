@@ -192,27 +192,58 @@ static bool is_open_to(int fd, uid_t uid)
     return fstat(fd, &file) == 0 && file.st_mode & (file.st_uid == uid ? S_IRUSR : S_IROTH);
 }
 
-int identity_open(const struct identity *identity, const char *path)
+// Runs an action with the user's rights to files. False if it had to make do with ours.
+static bool act_as(const struct identity *identity,
+                   int (*action)(const struct identity *, const char *), const char *path,
+                   int *outcome)
 {
-    if (identity->uid == geteuid())
-        return reopen_regular_file(identity_find(identity, path));
-
+    if (identity->uid == geteuid()) {
+        *outcome = action(identity, path);
+        return true;
+    }
     // A change of credentials clears the parent-death signal.
     int death_signal = 0;
     prctl(PR_GET_PDEATHSIG, &death_signal);
     g_autoptr(GArray) groups = our_groups();
     bool is_that_user =
         take_file_rights(identity->uid, identity->gid, identity->groups, identity->group_count);
-    int fd = reopen_regular_file(identity_find(identity, path));
+    *outcome = action(identity, path);
     int failure = errno;
     take_file_rights(geteuid(), getegid(), (const gid_t *)groups->data, groups->len);
     prctl(PR_SET_PDEATHSIG, death_signal);
-
-    // Without the capability to become the user, the file's mode is all there is to go by.
-    if (fd >= 0 && !is_that_user && !is_open_to(fd, identity->uid)) {
-        fd_clear(&fd);
-        failure = EACCES;
-    }
     errno = failure;
+    return is_that_user;
+}
+
+static int open_file(const struct identity *identity, const char *path)
+{
+    return reopen_regular_file(identity_find(identity, path));
+}
+
+int identity_open(const struct identity *identity, const char *path)
+{
+    int fd = -1;
+    // Without the capability to become the user, the file's mode is all there is to go by.
+    if (!act_as(identity, open_file, path, &fd) && fd >= 0 && !is_open_to(fd, identity->uid)) {
+        fd_clear(&fd);
+        errno = EACCES;
+    }
     return fd;
+}
+
+static int remove_file(const struct identity *identity, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    AUTO_FD int folder_fd = identity_find(identity, folder);
+    struct stat file;
+    bool is_its_own =
+        fstatat(folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) == 0 && file.st_uid == identity->uid;
+    return is_its_own ? unlinkat(folder_fd, name, 0) : -1;
+}
+
+void identity_remove(const struct identity *identity, const char *path)
+{
+    int outcome = 0;
+    act_as(identity, remove_file, path, &outcome);
 }

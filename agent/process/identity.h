@@ -33,3 +33,6 @@ int identity_open(const struct identity *identity, const char *path);
 
 // An O_PATH descriptor of whatever is at a path below the process's root, found with our rights.
 int identity_find(const struct identity *identity, const char *path);
+
+// Removes a file that the user owns, in the same way.
+void identity_remove(const struct identity *identity, const char *path);

@@ -3,8 +3,8 @@
 #define REMEMBERED_STACKS 64
 
 struct step {
-    const struct binary *binary;
     uint64_t address;
+    uint32_t module_id;
     uint32_t stack_id;
 };
 
@@ -18,6 +18,7 @@ struct stack_builder {
     struct result_writer *writer;
     struct naming *naming;
     struct unwinder *unwinder;
+    struct runtimes *runtimes;
     bool foreign_kernel;
     uint32_t kernel_module_id, anonymous_module_id;
     struct last_stack last[REMEMBERED_STACKS];
@@ -44,7 +45,12 @@ void stack_builder_destroy(struct stack_builder *builder)
     g_free(builder);
 }
 
-static uint32_t add_module(struct stack_builder *builder, struct naming_module module)
+void stack_builder_use_runtimes(struct stack_builder *builder, struct runtimes *runtimes)
+{
+    builder->runtimes = runtimes;
+}
+
+uint32_t stack_builder_add_module(struct stack_builder *builder, struct naming_module module)
 {
     module.id = result_writer_module(builder->writer, module.kind, module.name, module.path,
                                      module.build_id, module.build_id_size);
@@ -65,7 +71,7 @@ uint32_t stack_builder_module(struct stack_builder *builder, struct process *pro
             .build_id_size = binary->build_id.size,
             .identity = process_identity(process),
         };
-        binary->module_id = add_module(builder, module);
+        binary->module_id = stack_builder_add_module(builder, module);
     }
     return binary->module_id;
 }
@@ -77,7 +83,7 @@ static uint32_t kernel_module(struct stack_builder *builder)
                                    .path = "",
                                    .foreign = builder->foreign_kernel};
     if (!builder->kernel_module_id)
-        builder->kernel_module_id = add_module(builder, module);
+        builder->kernel_module_id = stack_builder_add_module(builder, module);
     return builder->kernel_module_id;
 }
 
@@ -86,7 +92,7 @@ static uint32_t anonymous_module(struct stack_builder *builder)
     struct naming_module module = {
         .kind = RESULT__MODULE_KIND__ANONYMOUS, .name = "[anonymous]", .path = ""};
     if (!builder->anonymous_module_id)
-        builder->anonymous_module_id = add_module(builder, module);
+        builder->anonymous_module_id = stack_builder_add_module(builder, module);
     return builder->anonymous_module_id;
 }
 
@@ -110,7 +116,17 @@ static struct frame innermost_frame(const struct stack_request *request, const s
 {
     uint64_t ip = request->precise_user_ip;
     const struct mapping *mapping = ip ? process_mapping_at(request->process, ip) : NULL;
-    return mapping ? (struct frame){mapping->binary, ip - mapping->bias} : walk->frames[0];
+    if (!mapping || !mapping->binary || walk->frames[0].module_id)
+        return walk->frames[0];
+    return (struct frame){mapping->binary, ip - mapping->bias};
+}
+
+static uint32_t module_of(struct stack_builder *builder, struct process *process,
+                          const struct frame *frame)
+{
+    if (frame->binary)
+        return stack_builder_module(builder, process, frame->binary);
+    return frame->module_id ?: anonymous_module(builder);
 }
 
 static uint32_t push_user_frames(struct stack_builder *builder, const struct stack_request *request,
@@ -125,12 +141,10 @@ static uint32_t push_user_frames(struct stack_builder *builder, const struct sta
         size_t index = walk->count - 1 - depth;
         struct frame frame = index ? walk->frames[index] : innermost_frame(request, walk);
         struct step *step = &g_array_index(last->steps, struct step, depth);
-        if (depth >= alike || step->binary != frame.binary || step->address != frame.address) {
+        uint32_t module_id = module_of(builder, request->process, &frame);
+        if (depth >= alike || step->module_id != module_id || step->address != frame.address) {
             alike = 0;
-            uint32_t module_id = frame.binary
-                                     ? stack_builder_module(builder, request->process, frame.binary)
-                                     : anonymous_module(builder);
-            *step = (struct step){frame.binary, frame.address,
+            *step = (struct step){frame.address, module_id,
                                   push(builder, stack_id, module_id, frame.address)};
         }
         stack_id = step->stack_id;
@@ -155,9 +169,14 @@ uint32_t stack_builder_build(struct stack_builder *builder, const struct stack_r
     *walk = (struct walk){.end = UNWIND_NO_USER_STACK};
     if (has_user_stack(request))
         *walk = unwinder_walk(builder->unwinder, request->process, &stacks->user);
-    uint32_t stack_id = walk->end == UNWIND_NO_USER_STACK
-                            ? STACK_ROOT_NO_USER
-                            : push_user_frames(builder, request, walk);
+    uint32_t stack_id = STACK_ROOT_NO_USER;
+    if (walk->end != UNWIND_NO_USER_STACK) {
+        struct walk shown = *walk;
+        if (builder->runtimes)
+            runtimes_rewrite(builder->runtimes, request->process, request->time_ns, &stacks->user,
+                             &shown);
+        stack_id = push_user_frames(builder, request, &shown);
+    }
     // All but the innermost are return addresses.
     for (size_t i = stacks->kernel_frame_count; i-- > 0;)
         stack_id =

@@ -4,7 +4,7 @@
 
 #include "capture/record.h"
 #include "record/naming.h"
-#include "unwind/unwinder.h"
+#include "runtimes/runtimes.h"
 
 struct stack_builder;
 
@@ -12,6 +12,9 @@ struct stack_builder;
 struct stack_builder *stack_builder_create(struct result_writer *writer, struct naming *naming,
                                            bool foreign_kernel);
 void stack_builder_destroy(struct stack_builder *builder);
+
+// From now on stacks get the frames of managed runtimes; with NULL, no longer.
+void stack_builder_use_runtimes(struct stack_builder *builder, struct runtimes *runtimes);
 
 struct stack_request {
     struct process *process;
@@ -25,6 +28,9 @@ struct stack_request {
 // `walk` gets the unwinder's account of the user stack.
 uint32_t stack_builder_build(struct stack_builder *builder, const struct stack_request *request,
                              struct walk *walk);
+
+// Interns a module and tells naming of it. Its `id` is ignored.
+uint32_t stack_builder_add_module(struct stack_builder *builder, struct naming_module module);
 
 // The id of a binary's module, and of a location in a module.
 uint32_t stack_builder_module(struct stack_builder *builder, struct process *process,

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "diagnose/diagnosis.h"
+#include "runtimes/kind.h"
 
-// `executable` is the file that will be run. Replaces the vectors, which it may free, and reports
-// what it changed as a `runtime-adjusted`. False if it changed nothing.
-bool runtime_launch_adjust(const char *executable, GStrv *arguments, GStrv *environment,
-                           GPtrArray *diagnoses);
+// Adds constant strings to the command's `words` and to `env`, the "K=V" that go on top of our own
+// environment, and reports them as a `runtime-adjusted`. `cwd` may be NULL. Gives the runtime whose
+// files of names are then our doing, or RUNTIME_OTHER.
+enum runtime_kind runtime_launch_adjust(GPtrArray *words, GPtrArray *env, const char *cwd,
+                                        GPtrArray *diagnoses);

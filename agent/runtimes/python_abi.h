@@ -6,7 +6,7 @@
 
 #include <linux/types.h>
 
-#define PYTHON_MAX_FRAMES 1024
+#define PYTHON_MAX_FRAMES 4096
 #define PYTHON_MAX_TEXT_BYTES 512
 #define PYTHON_MAX_LINE_TABLE_BYTES 4096
 

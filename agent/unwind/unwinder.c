@@ -1,8 +1,5 @@
 #include "unwind/unwinder.h"
 
-#include <inttypes.h>
-
-#include "base/log.h"
 #include "unwind/step.h"
 
 enum { X86_64_RAX = 0, X86_64_RCX = 2, CLONE_TEST_BYTES = 16, AARCH64_ADDRESS_BITS = 48 };
@@ -122,9 +119,6 @@ static struct walk finish(const struct cursor *cursor, enum unwind_end end)
     if (end == UNWIND_OUT_OF_BYTES &&
         cursor->memory.missed_addr - registers_sp(&cursor->registers) < MAX_FRAME_BYTES)
         walk.wanted_addr = cursor->memory.missed_addr + sizeof(uint64_t);
-    log_trace("pid %d: stack cut after %zu frames at %s+%#" PRIx64 ", because %s",
-              cursor->process->pid, cursor->count, last->binary ? last->binary->name : "",
-              last->address, unwind_end_text(end));
     return walk;
 }
 

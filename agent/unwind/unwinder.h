@@ -15,8 +15,9 @@ struct frame {
     // The ELF address, or the runtime address where there is no binary. A caller's lies inside its
     // call instruction.
     uint64_t address;
-    uint64_t sp;          // its stack pointer; 0 where unknown
-    uint32_t location_id; // 0, until a managed runtime claims the frame as one of its functions
+    uint64_t sp; // its stack pointer; 0 where unknown
+    // 0, until a managed runtime claims the frame and puts an address of its own in it.
+    uint32_t module_id;
 };
 
 enum unwind_end {

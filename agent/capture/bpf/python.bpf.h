@@ -59,7 +59,11 @@ static long python_try_thread(__u32 index, struct python_walk *walk)
 static __always_inline void *python_room(struct python_sample *sample, __u64 size)
 {
     __u64 offset = *(volatile __u64 *)&sample->size;
-    return offset <= MAX_INTERPRETER_BYTES - size ? (void *)sample + offset : NULL;
+    if (offset > MAX_INTERPRETER_BYTES - size)
+        return NULL;
+    // Or the compiler adds before it compares, which the verifier refuses.
+    barrier_var(offset);
+    return (void *)sample + offset;
 }
 
 static __always_inline __u16 python_append(struct python_sample *sample, __u64 address, __u64 size,

@@ -3,6 +3,7 @@
 // stacks_most_bytes() included, and stacks_append() last.
 #pragma once
 
+#include "capture/bpf/python.bpf.h"
 #include "capture/bpf/ring.bpf.h"
 
 // How far above the stack pointer the top of a thread's own stack can be.
@@ -201,6 +202,7 @@ static __always_inline void stacks_append(void *context, struct ring *ring,
         return;
     bpf_probe_read_kernel(stacks->registers, sizeof(stacks->registers),
                           (const void *)bpf_task_pt_regs(task));
+    stacks->interpreter_bytes = python_copy_frames(task, pid, frames);
     ring->cursor += stacks->interpreter_bytes;
     append_range(ring, extent->alternate);
     append_range(ring, extent->own);

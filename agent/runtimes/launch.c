@@ -1,0 +1,131 @@
+#include "runtimes/launch.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "binary/elf_headers.h"
+#include "host/files.h"
+
+enum { FIRST_JAVA_WITH_PERF_MAP = 17 };
+
+struct command {
+    GPtrArray *words, *env;
+    GString *added;
+};
+
+static const char *variable(const struct command *command, const char *name)
+{
+    for (unsigned i = command->env->len; i-- > 0;) {
+        const char *setting = command->env->pdata[i];
+        if (g_str_has_prefix(setting, name) && setting[strlen(name)] == '=')
+            return setting + strlen(name) + 1;
+    }
+    return getenv(name);
+}
+
+// The file that execvp() will run, with links followed, or NULL.
+static char *find_executable(const struct command *command, const char *cwd)
+{
+    const char *word = command->words->pdata[0];
+    const char *search = variable(command, "PATH") ?: "/bin:/usr/bin";
+    g_auto(GStrv) folders = g_strsplit(strchr(word, '/') ? "." : search, ":", -1);
+    g_autofree char *base = g_canonicalize_filename(cwd ?: ".", NULL);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *absolute_folder = g_canonicalize_filename(*folder, base);
+        g_autofree char *path = g_canonicalize_filename(word, absolute_folder);
+        if (access(path, X_OK) == 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return realpath(path, NULL);
+    }
+    return NULL;
+}
+
+static bool is_machine_code(const char *path)
+{
+    g_autofree char *start = host_read_start(path, SELFMAG, NULL);
+    return g_strcmp0(start, ELFMAG) == 0;
+}
+
+// First among the options, so that the user's own come later and win.
+static void add_options(struct command *command, const char *const *options)
+{
+    for (int at = 1; *options; options++) {
+        g_ptr_array_insert(command->words, at++, (char *)*options);
+        g_string_append_printf(command->added, " %s", *options);
+    }
+}
+
+static bool mentions(const struct command *command, const char *variable_name, const char *option)
+{
+    bool found = strstr(variable(command, variable_name) ?: "", option);
+    for (unsigned i = 1; i < command->words->len; i++)
+        found |= strstr(command->words->pdata[i], option) != NULL;
+    return found;
+}
+
+static bool adjust_java(struct command *command, const char *executable)
+{
+    g_autofree char *folder = g_path_get_dirname(executable);
+    g_autofree char *release = host_read("%s/../release", folder);
+    const char *version = host_field(release, "JAVA_VERSION");
+    bool writes_map =
+        version && strtol(version + strspn(version, "\""), NULL, 10) >= FIRST_JAVA_WITH_PERF_MAP &&
+        !strstr(release, "OpenJ9") && !mentions(command, "JAVA_TOOL_OPTIONS", "DumpPerfMapAtExit");
+    if (writes_map)
+        add_options(command, (const char *[]){"-XX:+UnlockDiagnosticVMOptions",
+                                              "-XX:+DumpPerfMapAtExit", NULL});
+    if (!mentions(command, "JAVA_TOOL_OPTIONS", "PreserveFramePointer"))
+        add_options(command, (const char *[]){"-XX:+PreserveFramePointer", NULL});
+    return writes_map;
+}
+
+static bool adjust_node(struct command *command)
+{
+    if (mentions(command, "NODE_OPTIONS", "--perf-"))
+        return false;
+    // Asking for the map also starts V8's log, which would leave a file in the program's folder.
+    if (!mentions(command, "NODE_OPTIONS", "--prof") &&
+        !mentions(command, "NODE_OPTIONS", "--log-"))
+        add_options(command,
+                    (const char *[]){"--no-logfile-per-isolate", "--logfile=/dev/null", NULL});
+    add_options(command,
+                (const char *[]){"--perf-basic-prof", "--interpreted-frames-native-stack", NULL});
+    return true;
+}
+
+static bool adjust_dotnet(struct command *command)
+{
+    static const char setting[] = "DOTNET_PerfMapEnabled=1";
+    if (variable(command, "DOTNET_PerfMapEnabled") || variable(command, "COMPlus_PerfMapEnabled"))
+        return false;
+    g_ptr_array_add(command->env, (char *)setting);
+    g_string_append_printf(command->added, " %s", setting);
+    return true;
+}
+
+static enum runtime_kind kind_of_executable(const char *executable)
+{
+    // A .NET program is started by a copy of the runtime's host that bears the program's name.
+    g_autofree char *settings = g_strconcat(executable, ".runtimeconfig.json", NULL);
+    enum runtime_kind kind = access(settings, F_OK) == 0
+                                 ? RUNTIME_DOTNET
+                                 : runtime_kind_of(strrchr(executable, '/') + 1);
+    return kind != RUNTIME_OTHER && is_machine_code(executable) ? kind : RUNTIME_OTHER;
+}
+
+enum runtime_kind runtime_launch_adjust(GPtrArray *words, GPtrArray *env, const char *cwd,
+                                        GPtrArray *diagnoses)
+{
+    g_autoptr(GString) added = g_string_new(NULL);
+    struct command command = {words, env, added};
+    g_autofree char *executable = find_executable(&command, cwd);
+    enum runtime_kind kind = executable ? kind_of_executable(executable) : RUNTIME_OTHER;
+    bool asked_for_names = (kind == RUNTIME_JAVA && adjust_java(&command, executable)) ||
+                           (kind == RUNTIME_NODE && adjust_node(&command)) ||
+                           (kind == RUNTIME_DOTNET && adjust_dotnet(&command));
+    if (added->len)
+        diagnoses_add(diagnoses, CODE_RUNTIME_ADJUSTED, SEVERITY_INFO,
+                      "pass --runtime native to run the command as it is",
+                      "%s was started with%s, for the names and callers of its compiled code.",
+                      runtime_facts[kind].title, added->str);
+    return asked_for_names ? kind : RUNTIME_OTHER;
+}
