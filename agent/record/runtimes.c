@@ -6,98 +6,78 @@
 
 // Reserved addresses count up from 1, and those of defined functions lie above them.
 #define DEFINED_ADDRESS_BIT (UINT64_C(1) << 62)
-
-// Sources are read with the rights of a module's user, so no two users share one.
-struct managed_module {
-    const char *name;
-    struct identity *identity;
-    uint32_t id;
-};
+#define DIGEST_DIGITS 15
 
 struct state {
     struct recording *recording;
     struct runtimes *runtimes;
     enum runtime_kind adjusted;
-    GArray *modules;
     uint64_t last_reserved;
     uint32_t last_defined_id;
 };
 
-static uint32_t find_module(void *context, struct process *process, const char *name,
-                            bool is_interpreted)
+static uint32_t find_module(void *context, const char *name, bool is_interpreted)
 {
-    struct state *state = context;
-    struct managed_module wanted = {name, process_identity(process)};
-    unsigned namesakes = 0;
-    for (unsigned i = 0; i < state->modules->len; i++) {
-        const struct managed_module *module =
-            &g_array_index(state->modules, struct managed_module, i);
-        if (g_str_equal(module->name, name) && module->identity == wanted.identity)
-            return module->id;
-        namesakes += g_str_equal(module->name, name);
-    }
-    g_autofree char *path =
-        namesakes ? g_strdup_printf("%s (%u)", name, namesakes + 1) : g_strdup(name);
-    wanted.id = stack_builder_add_module(
-        pipeline_stack_builder(state->recording->pipeline),
-        (struct naming_module){
-            .kind = is_interpreted ? RESULT__MODULE_KIND__INTERPRETED : RESULT__MODULE_KIND__JIT,
-            .name = name,
-            .path = path,
-            .identity = identity_ref(wanted.identity),
-        });
-    g_array_append_val(state->modules, wanted);
-    return wanted.id;
+    const struct state *state = context;
+    struct naming_module module = {
+        .kind = is_interpreted ? RESULT__MODULE_KIND__INTERPRETED : RESULT__MODULE_KIND__JIT,
+        .name = name,
+        .path = name,
+    };
+    return stack_builder_add_module(pipeline_stack_builder(state->recording->pipeline), module);
 }
 
-static uint32_t location_of(struct state *state, uint32_t module_id, uint64_t address)
+static uint32_t location_of(const struct function_sink *sink, uint64_t address)
 {
-    return stack_builder_location(pipeline_stack_builder(state->recording->pipeline), module_id,
-                                  address);
+    const struct state *state = sink->context;
+    return stack_builder_location(pipeline_stack_builder(state->recording->pipeline),
+                                  sink->module_id, address);
 }
 
-static void name_location(struct state *state, uint32_t module_id, uint32_t location_id,
+static void name_location(const struct function_sink *sink, uint32_t location_id,
                           const struct managed_function *function, uint32_t line)
 {
+    const struct recording *recording = ((const struct state *)sink->context)->recording;
     struct result_function written = {
-        .module_id = module_id,
+        .module_id = sink->module_id,
         .name = function->name,
         .full_name = function->full_name,
-        .file_id = result_writer_file(state->recording->writer, function->path),
+        .file_id = result_writer_file(recording->writer, function->path),
         .line = function->first_line,
     };
-    naming_name_location(pipeline_naming(state->recording->pipeline), location_id, &written,
-                         function->path, line);
+    naming_name_location(pipeline_naming(recording->pipeline), location_id, &written,
+                         function->path, line, process_identity(sink->process));
 }
 
 // The address is a digest, so the same function is one location in every process and every tier.
-static uint64_t define(void *context, uint32_t module_id, const struct managed_function *function,
+static uint64_t define(const struct function_sink *sink, const struct managed_function *function,
                        uint32_t line)
 {
-    struct state *state = context;
+    struct state *state = sink->context;
     g_autofree char *key =
         g_strdup_printf("%u %u %s\n%s", line, function->first_line,
                         function->full_name ?: function->name, function->path ?: "");
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_MD5, key, -1);
-    digest[15] = '\0';
+    digest[DIGEST_DIGITS] = '\0';
     uint64_t address = DEFINED_ADDRESS_BIT | g_ascii_strtoull(digest, NULL, 16);
-    uint32_t location_id = location_of(state, module_id, address);
-    if (location_id > state->last_defined_id)
-        name_location(state, module_id, state->last_defined_id = location_id, function, line);
+    uint32_t location_id = location_of(sink, address);
+    if (location_id > state->last_defined_id) {
+        state->last_defined_id = location_id;
+        name_location(sink, location_id, function, line);
+    }
     return address;
 }
 
-static void name_reserved(void *context, uint32_t module_id, uint64_t address,
+static void name_reserved(const struct function_sink *sink, uint64_t address,
                           const struct managed_function *function)
 {
-    name_location(context, module_id, location_of(context, module_id, address), function,
-                  function->first_line);
+    name_location(sink, location_of(sink, address), function, function->first_line);
 }
 
-static uint64_t reserve(void *context, uint32_t module_id)
+static uint64_t reserve(const struct function_sink *sink)
 {
-    uint64_t address = ++((struct state *)context)->last_reserved;
-    name_reserved(context, module_id, address, &(struct managed_function){"[unnamed]"});
+    uint64_t address = ++((struct state *)sink->context)->last_reserved;
+    name_reserved(sink, address, &(struct managed_function){UNNAMED_FUNCTION});
     return address;
 }
 
@@ -119,7 +99,6 @@ static struct error *start(void *data, struct recording *recording)
     struct state *state = data;
     const struct bpf_sampler *sampler = capture_bpf(recording->capture);
     state->recording = recording;
-    state->modules = g_array_new(false, false, sizeof(struct managed_module));
     state->runtimes = runtimes_create(
         (struct function_sink){find_module, define, reserve, name_reserved, state},
         sampler ? bpf_sampler_map_fd(sampler, "python_processes") : -1, state->adjusted);
@@ -155,26 +134,19 @@ static void poll_runtimes(void *data, struct recording *recording)
         runtimes_poll(state->runtimes);
 }
 
-static void finish(struct state *state)
+static void finish(void *data)
 {
+    struct state *state = data;
     if (!state->runtimes)
         return;
     stack_builder_use_runtimes(pipeline_stack_builder(state->recording->pipeline), NULL);
     runtimes_destroy(g_steal_pointer(&state->runtimes), state->recording->diagnoses);
-    for (unsigned i = 0; i < state->modules->len; i++)
-        identity_unref(g_array_index(state->modules, struct managed_module, i).identity);
-    g_array_unref(state->modules);
 }
 
 static void flush(void *state, struct recording *recording, G_GNUC_UNUSED uint64_t now_ns)
 {
     if (recording->stop_reason)
         finish(state);
-}
-
-static void destroy(void *state)
-{
-    finish(state);
 }
 
 const struct collector_type runtimes_collector = {
@@ -186,5 +158,5 @@ const struct collector_type runtimes_collector = {
     .observe = observe,
     .poll = poll_runtimes,
     .flush = flush,
-    .destroy = destroy,
+    .destroy = finish,
 };

@@ -25,7 +25,7 @@ struct waiting {
 struct jit {
     struct process *process;
     struct jit_settings settings;
-    uint32_t module_id;
+    struct function_sink sink;
     uint64_t oldest_unix_ns; // a file last written before this is another process's, or stale
 
     struct jit_file perf_map, jitdump;
@@ -80,12 +80,10 @@ static int open_perf_map(struct jit *jit)
 struct jit *jit_create(struct process *process, const struct jit_settings *settings)
 {
     struct jit *jit = g_new(struct jit, 1);
-    const struct function_sink *sink = settings->sink;
     *jit = (struct jit){
         .process = process,
         .settings = *settings,
-        .module_id =
-            sink->module(sink->context, process, runtime_facts[settings->kind].module_name, false),
+        .sink = *settings->sink,
         .oldest_unix_ns = start_unix_ns(process),
         .perf_map.fd = -1,
         .jitdump.fd = -1,
@@ -95,6 +93,7 @@ struct jit *jit_create(struct process *process, const struct jit_settings *setti
         .asked_ns = process->start_ns,
         .pause_ns = FIRST_JVM_PAUSE_NS,
     };
+    jit->sink.process = process;
     // A JVM's map that was there before us is its user's to keep, and too old to trust.
     if (settings->kind == RUNTIME_JAVA && !process->start_ns) {
         AUTO_FD int earlier = open_perf_map(jit);
@@ -146,10 +145,8 @@ static struct code_range *find_code(const struct jit *jit, uint64_t runtime_addr
 static uint64_t result_addr_of(struct jit *jit, struct code_range *code)
 {
     if (!code->result_addr) {
-        const struct function_sink *sink = jit->settings.sink;
         struct managed_function function = jit_name_parse(jit->settings.kind, code->name);
-        code->result_addr =
-            sink->define(sink->context, jit->module_id, &function, function.first_line);
+        code->result_addr = jit->sink.define(&jit->sink, &function, function.first_line);
         managed_function_clear(&function);
     }
     return code->result_addr;
@@ -163,8 +160,7 @@ static struct waiting *wait_for_name(struct jit *jit, uint64_t runtime_addr)
         waiting = g_hash_table_lookup(jit->waiting, key = NULL);
     if (!waiting) {
         waiting = g_new0(struct waiting, 1);
-        waiting->result_addr =
-            jit->settings.sink->reserve(jit->settings.sink->context, jit->module_id);
+        waiting->result_addr = jit->sink.reserve(&jit->sink);
         g_hash_table_insert(jit->waiting, key, waiting);
     }
     return waiting;
@@ -177,6 +173,8 @@ void jit_claim_frames(struct jit *jit, uint64_t time_ns, struct frame *frames, s
     jit->last_sample_ns = time_ns;
     jit->settings.tally->samples++;
     jit->settings.tally->cut_samples += is_cut;
+    uint32_t module_id =
+        function_sink_open(&jit->sink, runtime_facts[jit->settings.kind].module_name, false);
     bool is_innermost = true;
     for (struct frame *frame = frames; frame < frames + count; frame++) {
         if (frame->binary || frame->module_id || !process_mapping_at(jit->process, frame->address))
@@ -185,7 +183,7 @@ void jit_claim_frames(struct jit *jit, uint64_t time_ns, struct frame *frames, s
         struct waiting *waiting = code ? NULL : wait_for_name(jit, frame->address);
         if (waiting)
             waiting->samples += is_innermost;
-        frame->module_id = jit->module_id;
+        frame->module_id = module_id;
         frame->address = code ? result_addr_of(jit, code) : waiting->result_addr;
         is_innermost = false;
     }
@@ -199,8 +197,7 @@ static gboolean name_if_known(void *runtime_addr, void *data, void *context)
     if (!code)
         return false;
     struct managed_function function = jit_name_parse(jit->settings.kind, code->name);
-    jit->settings.sink->name_reserved(jit->settings.sink->context, jit->module_id,
-                                      waiting->result_addr, &function);
+    jit->sink.name_reserved(&jit->sink, waiting->result_addr, &function);
     managed_function_clear(&function);
     return true;
 }

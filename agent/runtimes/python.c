@@ -10,8 +10,7 @@ enum { MAX_FUNCTIONS = 32 * 1024 };
 
 struct python {
     struct process *process;
-    const struct function_sink *sink;
-    uint32_t module_id;
+    struct function_sink sink;
     int map_fd;
     struct python_process registered;
     uint64_t first_salt, restarted_ns;
@@ -40,8 +39,9 @@ struct python *python_create(struct process *process, const struct python_proces
                              int map_fd, const struct function_sink *sink)
 {
     struct python *python = g_new(struct python, 1);
-    *python =
-        (struct python){.process = process, .sink = sink, .map_fd = map_fd, .registered = *located};
+    *python = (struct python){
+        .process = process, .sink = *sink, .map_fd = map_fd, .registered = *located};
+    python->sink.process = process;
     python->first_salt = python->registered.salt = (uint64_t)g_random_int() << 32;
     restart(python);
     return python;
@@ -59,20 +59,19 @@ void python_destroy(struct python *python)
 static uint64_t result_addr_of(struct python *python, const struct python_frame *frame,
                                bool *is_known)
 {
-    const struct function_sink *sink = python->sink;
+    const struct function_sink *sink = &python->sink;
     void *id = GSIZE_TO_POINTER(frame->code_id),
          *offset = GINT_TO_POINTER(frame->instruction_offset);
     struct python_function *function = g_hash_table_lookup(python->functions, id)
                                            ?: g_hash_table_lookup(python->earlier_functions, id);
     if (!function) {
         *is_known = false;
-        return sink->define(sink->context, python->module_id,
-                            &(struct managed_function){"[unnamed]"}, 0);
+        return sink->define(sink, &(struct managed_function){UNNAMED_FUNCTION}, 0);
     }
     uint64_t addr = GPOINTER_TO_SIZE(g_hash_table_lookup(function->result_addrs, offset));
     if (!addr) {
         uint32_t line = python_function_line(function, frame->instruction_offset);
-        addr = sink->define(sink->context, python->module_id, &function->function, line);
+        addr = sink->define(sink, &function->function, line);
         g_hash_table_insert(function->result_addrs, offset, GSIZE_TO_POINTER(addr));
     }
     return addr;
@@ -109,9 +108,7 @@ bool python_interleave(struct python *python, const struct snapshot *snapshot,
     // Just after an exec, the program may still have gone by the earlier interpreter.
     if (!read_item(&bytes, &sample, sizeof sample) || sample.salt >> 32 != python->first_salt >> 32)
         bytes.failed = true;
-    if (!python->module_id)
-        python->module_id =
-            python->sink->module(python->sink->context, python->process, "[python]", true);
+    uint32_t module_id = function_sink_open(&python->sink, "[python]", true);
 
     size_t next = 0;
     unsigned run_start = frames->len;
@@ -126,7 +123,7 @@ bool python_interleave(struct python *python, const struct snapshot *snapshot,
             item.flags & PYTHON_FRAME_DESCRIBED ? python_function_read(&bytes) : NULL;
         if (function)
             g_hash_table_insert(python->functions, GSIZE_TO_POINTER(item.code_id), function);
-        struct frame frame = {.module_id = python->module_id,
+        struct frame frame = {.module_id = module_id,
                               .address = result_addr_of(python, &item, &all_known)};
         g_array_append_val(frames, frame);
     }

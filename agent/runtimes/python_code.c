@@ -36,7 +36,8 @@ struct python_function *python_function_read(struct bytes *bytes)
     if (bytes->failed)
         return NULL;
     struct python_function *function = g_new0(struct python_function, 1);
-    function->function.name = name.left ? read_text(name, code.name_width) : g_strdup("[unnamed]");
+    function->function.name =
+        name.left ? read_text(name, code.name_width) : g_strdup(UNNAMED_FUNCTION);
     function->function.path = read_text(file, code.file_width);
     function->function.first_line = MAX(code.first_line, 0);
     function->line_table = g_bytes_new(lines.at, lines.left);

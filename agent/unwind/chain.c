@@ -9,7 +9,7 @@ static bool keeps_frame_record(const struct cursor *cursor, struct rule rule)
     return rule.frame_pointer_offset &&
            rule.return_address_offset == rule.frame_pointer_offset + (int)sizeof(uint64_t) &&
            (cursor->roles->has_link_register || rule.is_inferred ||
-            rule.cfa_register == cursor->roles->frame_pointer);
+            cursor->mapping->binary->is_go || rule.cfa_register == cursor->roles->frame_pointer);
 }
 
 // False if the entry is no address of code.

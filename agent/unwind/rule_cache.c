@@ -3,6 +3,7 @@
 #include "unwind/cfi.h"
 #include "unwind/inference.h"
 #include "unwind/landmarks.h"
+#include "unwind/tables.h"
 
 // The dynamic loader's start is the longest.
 enum { ENTRY_STUB_BYTES = 96 };
@@ -27,16 +28,29 @@ static struct rule rule_without_tables(struct binary *binary, uint64_t elf_addr,
 
 static struct rule rule_at_pc(struct binary *binary, uint64_t elf_addr)
 {
+    struct rule rule;
+    if (tables_go_rule(binary, elf_addr, &rule))
+        return landmark_at(binary, elf_addr) == LANDMARK_SIGNAL_RETURN ? planted(RULE_SIGNAL)
+                                                                       : rule;
     uint64_t end = 0;
-    struct rule rule = cfi_rule_at(binary, elf_addr, &end);
+    rule = cfi_rule_at(binary, elf_addr, &end);
     return rule.kind == RULE_NONE ? rule_without_tables(binary, elf_addr, false) : rule;
 }
 
 static struct rule rule_at_return(struct binary *binary, uint64_t elf_addr)
 {
     // A call may be its function's last instruction, so the rule is that of the byte before.
+    struct rule rule;
+    if (tables_go_rule(binary, elf_addr - 1, &rule)) {
+        // Go preempts a goroutine by making it seem to have called, wherever it was.
+        if (!inference_follows_call(binary, elf_addr)) {
+            rule = rule_at_pc(binary, elf_addr);
+            rule.is_planted = true;
+        }
+        return rule;
+    }
     uint64_t end = 0;
-    struct rule rule = cfi_rule_at(binary, elf_addr - 1, &end);
+    rule = cfi_rule_at(binary, elf_addr - 1, &end);
     if (rule.kind == RULE_SIGNAL)
         return planted(RULE_SIGNAL);
     if ((rule.kind == RULE_NONE || end == elf_addr) && !inference_follows_call(binary, elf_addr)) {

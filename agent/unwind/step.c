@@ -61,10 +61,11 @@ enum step step_by_offsets(struct cursor *cursor, const struct rule *rule)
     if (!makes_progress(cursor, cfa))
         return STEP_FAILED;
 
-    // Tables go on naming a slot after an epilogue has popped it, and only then is it below the
-    // stack pointer, or in the red zone, where nothing is copied. The register holds it again.
+    // Tables go on naming a slot after an epilogue has popped it. It is then below the stack
+    // pointer, where nothing may have been copied, and the register holds the value again.
     uint64_t slot = cfa + rule->frame_pointer_offset, saved = 0;
-    bool is_saved = rule->frame_pointer_offset && slot >= registers->values[roles->stack_pointer];
+    bool is_saved = rule->frame_pointer_offset &&
+                    (!cursor->is_interrupted || slot >= registers->values[roles->stack_pointer]);
     registers->known &= is_saved ? 0 : 1U << roles->frame_pointer;
     if (is_saved && stack_read(&cursor->memory, slot, &saved))
         register_set(registers, roles->frame_pointer, saved);

@@ -1,6 +1,6 @@
 #include "unwind/tables.h"
 
-#include "binary/elf_headers.h"
+#include "unwind/go_frames.h"
 
 // Ten times the largest that we know of, a browser's.
 enum { MAX_TABLE_BYTES = 256 << 20 };
@@ -8,6 +8,7 @@ enum { MAX_TABLE_BYTES = 256 << 20 };
 struct tables {
     Elf *elf;
     Dwarf_CFI *eh_frame;
+    struct go_frames *go;
 
     bool sought_debug_frame;
     GByteArray *debug_image;
@@ -18,6 +19,7 @@ struct tables {
 static void destroy_tables(void *data)
 {
     struct tables *tables = data;
+    go_frames_destroy(tables->go);
     dwarf_end(tables->debug_dwarf);
     elf_end(tables->debug_elf);
     g_clear_pointer(&tables->debug_image, g_byte_array_unref);
@@ -45,6 +47,7 @@ static struct tables *tables_of(struct binary *binary)
         tables->elf = elf_headers_open(fd);
         if (tables->elf && eh_frame_fits(tables->elf, fd))
             tables->eh_frame = dwarf_getcfi_elf(tables->elf);
+        tables->go = binary->is_go ? go_frames_read(binary, tables->elf) : NULL;
         binary->unwind_tables = tables;
         binary->unwind_tables_destroy = destroy_tables;
     }
@@ -110,6 +113,12 @@ static Dwarf_CFI *debug_frame_of(struct tables *tables, const struct binary *bin
         tables->debug_dwarf = dwarf_begin_elf(tables->debug_elf, DWARF_C_READ, NULL);
     }
     return dwarf_getcfi(tables->debug_dwarf);
+}
+
+bool tables_go_rule(struct binary *binary, uint64_t elf_addr, struct rule *rule)
+{
+    const struct tables *tables = tables_of(binary);
+    return tables && tables->go && go_frames_rule(tables->go, elf_addr, rule);
 }
 
 Dwarf_Frame *tables_frame_at(struct binary *binary, uint64_t elf_addr)

@@ -13,6 +13,8 @@
 // The kernel's signal frame, with the largest vector state, lies within this of the top.
 #define SIGNAL_FRAME_REACH (16 << 10)
 #define SIGNAL_FRAME_ALIGNMENT 16
+// The offset of `curg` in the runtime's `m`; a word less in the latest versions.
+#define GO_CURRENT_GOROUTINE 192
 
 #ifdef __TARGET_ARCH_arm64
 #define RED_ZONE 0
@@ -56,30 +58,14 @@ static __always_inline __u64 *find_hint(__u32 pid, __u64 page)
     return bpf_map_lookup_elem(&stack_hints, &key);
 }
 
-// A goroutine's `g` begins with the bounds of its stack.
-static __always_inline __u64 goroutine_top(struct task_struct *task, __u64 sp)
-{
-#ifdef __TARGET_ARCH_arm64
-    __u64 g = saved_register(task, GO_G_REGISTER);
-#else
-    __u64 g = read_user_word(thread_pointer(task) - sizeof(__u64));
-#endif
-    struct range stack;
-    bpf_probe_read_user(&stack, sizeof(stack), (const void *)g);
-    return stack.start <= sp && sp < stack.end ? stack.end : 0;
-}
-
 static __always_inline __u64 find_top(struct task_struct *task, __u32 pid, __u64 sp, __u32 *flags)
 {
-    __u64 top = find_hint(pid, GO_HINT_PAGE) ? goroutine_top(task, sp) : 0;
-    if (top)
-        return top;
     __u64 *hint = find_hint(pid, sp / STACK_PAGE_SIZE);
     if (hint && *hint > sp) {
         *flags |= STACKS_TOP_GUESSED;
         return *hint;
     }
-    top = task->mm->start_stack;
+    __u64 top = task->mm->start_stack;
     if (top - sp >= OWN_STACK_REACH)
         top = thread_pointer(task);
     // A fiber's stack may merely lie near these, and only the unwinder can tell.
@@ -112,6 +98,54 @@ static __always_inline struct range used_range(__u64 sp, __u64 top, __u64 most_b
     return (struct range){start, start + (size < most_bytes ? size : most_bytes)};
 }
 
+// The start of the runtime's `g`, which has stayed the same since Go 1.17.
+struct goroutine {
+    struct range stack;
+    __u64 unused[4];
+    __u64 machine;
+    __u64 saved_sp;
+};
+
+static __always_inline bool read_goroutine(__u64 address, struct goroutine *g, __u64 sp)
+{
+    bpf_probe_read_user(g, sizeof(*g), (const void *)address);
+    return g->stack.start <= sp && sp < g->stack.end;
+}
+
+// Go runs its collector, C code and the vDSO on a thread's system stack, on behalf of a goroutine
+// whose own stack holds the callers. False if the thread is on neither.
+static __always_inline bool measure_go(struct task_struct *task, __u64 sp,
+                                       struct stack_extent *extent)
+{
+#ifdef __TARGET_ARCH_arm64
+    __u64 current = saved_register(task, GO_G_REGISTER);
+#else
+    __u64 current = read_user_word(thread_pointer(task) - sizeof(__u64));
+#endif
+    struct goroutine g, system;
+    bool is_on_current = read_goroutine(current, &g, sp);
+    __u64 machine = g.machine;
+    if (!read_goroutine(read_user_word(machine), &system, sp)) {
+        if (is_on_current)
+            extent->own = used_range(sp, g.stack.end, MAX_STACK_BYTES - MAX_ALTERNATE_STACK_BYTES);
+        return is_on_current;
+    }
+    extent->alternate = used_range(sp, system.stack.end, MAX_ALTERNATE_STACK_BYTES);
+    // Only the vDSO is called with the goroutine still current, and its stack pointer unsaved.
+    __u64 caller_sp = g.stack.end - g.stack.start < GUESSED_STACK_BYTES
+                          ? g.stack.start
+                          : g.stack.end - GUESSED_STACK_BYTES;
+    if (is_on_current) {
+        read_goroutine(read_user_word(machine + GO_CURRENT_GOROUTINE), &g, 0);
+        if (g.machine != machine)
+            read_goroutine(read_user_word(machine + GO_CURRENT_GOROUTINE - sizeof(__u64)), &g, 0);
+        caller_sp = g.saved_sp;
+    }
+    if (g.machine == machine && g.stack.start <= caller_sp && caller_sp < g.stack.end)
+        extent->own = used_range(caller_sp, g.stack.end, GUESSED_STACK_BYTES * 2);
+    return true;
+}
+
 static __always_inline void stacks_measure(struct task_struct *task, __u32 pid,
                                            struct stack_extent *extent)
 {
@@ -129,6 +163,8 @@ static __always_inline void stacks_measure(struct task_struct *task, __u32 pid,
         room -= MAX_ALTERNATE_STACK_BYTES;
         bpf_loop(SIGNAL_FRAME_REACH / SIGNAL_FRAME_ALIGNMENT, try_signal_frame, &search, 0);
         sp = search.interrupted_sp;
+    } else if (find_hint(pid, GO_HINT_PAGE) && measure_go(task, sp, extent)) {
+        return;
     }
     if (sp)
         extent->own = used_range(sp, find_top(task, pid, sp, &extent->flags), room);
