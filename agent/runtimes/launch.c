@@ -49,7 +49,7 @@ static bool is_machine_code(const char *path)
 static void add_options(struct command *command, const char *const *options)
 {
     for (int at = 1; *options; options++) {
-        g_ptr_array_insert(command->words, at++, (char *)*options);
+        g_ptr_array_insert(command->words, at++, g_strdup(*options));
         g_string_append_printf(command->added, " %s", *options);
     }
 }
@@ -97,7 +97,7 @@ static bool adjust_dotnet(struct command *command)
     static const char setting[] = "DOTNET_PerfMapEnabled=1";
     if (variable(command, "DOTNET_PerfMapEnabled") || variable(command, "COMPlus_PerfMapEnabled"))
         return false;
-    g_ptr_array_add(command->env, (char *)setting);
+    g_ptr_array_add(command->env, g_strdup(setting));
     g_string_append_printf(command->added, " %s", setting);
     return true;
 }

@@ -5,7 +5,7 @@
 #include "diagnose/diagnosis.h"
 #include "runtimes/kind.h"
 
-// Adds constant strings to the command's `words` and to `env`, the "K=V" that go on top of our own
+// Adds settings to the command's `words` and to `env`, the "K=V" that go on top of our own
 // environment, and reports them as a `runtime-adjusted`. `cwd` may be NULL. Gives the runtime whose
 // files of names are then our doing, or RUNTIME_OTHER.
 enum runtime_kind runtime_launch_adjust(GPtrArray *words, GPtrArray *env, const char *cwd,
