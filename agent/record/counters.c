@@ -159,10 +159,14 @@ static void flush(void *state, struct recording *recording, uint64_t now_ns)
     Result__Counters record = {
         PROTOBUF_C_MESSAGE_INIT(&result__counters__descriptor),
         .time_ns = pipeline_time(recording->pipeline, now_ns),
-        .n_event_ids = count, .event_ids = ids,
-        .n_values = count, .values = values,
-        .n_enabled_ns = count, .enabled_ns = enabled_ns,
-        .n_running_ns = count, .running_ns = running_ns,
+        .n_event_ids = count,
+        .event_ids = ids,
+        .n_values = count,
+        .values = values,
+        .n_enabled_ns = count,
+        .enabled_ns = enabled_ns,
+        .n_running_ns = count,
+        .running_ns = running_ns,
     };
     result_writer_add(recording->writer, &record.base, RESULT_ONCE);
 }

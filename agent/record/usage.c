@@ -69,7 +69,8 @@ static void read_usage(struct usage *usage, const struct recording *recording)
         g_autofree char *machine = host_read("/proc/vmstat");
         usage->faults = (int64_t)host_field_number(machine, "pgfault");
         usage->resident_bytes = (host_field_number(machine, "nr_anon_pages") +
-                                 host_field_number(machine, "nr_mapped")) * getpagesize();
+                                 host_field_number(machine, "nr_mapped")) *
+                                getpagesize();
     } else {
         read_processes(usage, recording);
     }

@@ -29,13 +29,13 @@ static double selected_cpu_s(struct selection *selection)
 static void add_row(json_t *rows, const char *name, const struct event_total *total,
                     uint64_t period, double cpu_s)
 {
-    json_array_append_new(
-        rows, json_pack("{so so so sf sb sI so}", "event", json_text(name), "count",
-                        json_count(total->count), "per_s",
-                        json_real(total->count / cpu_s) ?: json_null(), "counted_share",
-                        total->counted_share, "estimated", total->estimated, "samples",
-                        (json_int_t)total->samples, "period",
-                        period ? json_count((double)period) : json_null()));
+    json_array_append_new(rows,
+                          json_pack("{so so so sf sb sI so}", "event", json_text(name), "count",
+                                    json_count(total->count), "per_s",
+                                    json_real(total->count / cpu_s) ?: json_null(), "counted_share",
+                                    total->counted_share, "estimated", total->estimated, "samples",
+                                    (json_int_t)total->samples, "period",
+                                    period ? json_count((double)period) : json_null()));
 }
 
 // What the kernel accounts anyway, for a recording that has no event for it.
@@ -94,11 +94,11 @@ static json_t *list_metrics(const struct event_counts *counts, const struct even
         if (isnan(value) && !with_absent)
             continue;
         g_autofree char *reason = isnan(value) ? why_absent(metric, counts, totals) : NULL;
-        json_array_append_new(rows, json_pack("{ss ss so ss sb ss so}", "name", metric->name,
-                                              "title", metric->title, "value",
-                                              json_real(value) ?: json_null(), "unit", metric->unit,
-                                              "poor", metric_is_poor(metric, value), "meaning",
-                                              metric->meaning, "reason", json_text(reason)));
+        json_array_append_new(rows,
+                              json_pack("{ss ss so ss sb ss so}", "name", metric->name, "title",
+                                        metric->title, "value", json_real(value) ?: json_null(),
+                                        "unit", metric->unit, "poor", metric_is_poor(metric, value),
+                                        "meaning", metric->meaning, "reason", json_text(reason)));
     }
     return rows;
 }
@@ -139,8 +139,8 @@ void counters_extend_row(struct selection *selection, json_t *row)
     for (uint32_t id = 1; id < profile->events.count; id++) {
         const struct profile_event *event = &profile->events.at[id];
         // An event with no sample anywhere may never have had a counter.
-        values[id] = event->samples->count ? json_number_value(json_object_get(events, event->name))
-                                           : NAN;
+        values[id] =
+            event->samples->count ? json_number_value(json_object_get(events, event->name)) : NAN;
     }
     double cpu_s = json_number_value(json_object_get(row, "self_s"));
     uint64_t samples = json_integer_value(json_object_get(row, "samples"));

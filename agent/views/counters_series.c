@@ -24,7 +24,8 @@ struct buckets {
 static void add_sample(const struct sample *sample, void *context)
 {
     struct buckets *buckets = context;
-    size_t index = MIN((sample->time_ns - buckets->from_ns) / buckets->width_ns, buckets->count - 1);
+    size_t index =
+        MIN((sample->time_ns - buckets->from_ns) / buckets->width_ns, buckets->count - 1);
     buckets->events[index * buckets->event_count + buckets->event] += (double)sample->weight.events;
     if (buckets->is_time)
         buckets->cpu_s[index] += seconds_from_ns(sample->weight.ns);

@@ -66,9 +66,9 @@ static void print_absent(const json_t *metrics, GString *out)
         const char *reason = text_at(metric, "reason");
         const char *names = text_at(by_reason, reason);
         if (*reason)
-            json_object_set_new(by_reason, reason,
-                                json_sprintf("%s%s%s", names, *names ? ", " : "",
-                                             text_at(metric, "name")));
+            json_object_set_new(
+                by_reason, reason,
+                json_sprintf("%s%s%s", names, *names ? ", " : "", text_at(metric, "name")));
     }
     const char *reason = NULL;
     json_t *names = NULL;

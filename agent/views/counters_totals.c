@@ -44,8 +44,8 @@ uint32_t counters_event_for(const struct profile *profile, const char *role)
 
 static double count_of_role(const void *context, const char *role)
 {
-    static const char *const divisors[] = {"cycles", "instructions", "branches", "cache-references",
-                                           TOPDOWN_ROLE "-slots", NULL};
+    static const char *const divisors[] = {"cycles",           "instructions",        "branches",
+                                           "cache-references", TOPDOWN_ROLE "-slots", NULL};
     const struct event_counts *counts = context;
     if (g_str_equal(role, CPU_SECONDS_ROLE))
         return counts->cpu_s;
@@ -53,8 +53,8 @@ static double count_of_role(const void *context, const char *role)
     if (!id)
         return NAN;
     double least = FEWEST_SAMPLES_IN_RATIO * (double)counts->profile->events.at[id].period;
-    bool is_noise = counts->few_samples_matter && g_strv_contains(divisors, role) &&
-                    counts->counts[id] < least;
+    bool is_noise =
+        counts->few_samples_matter && g_strv_contains(divisors, role) && counts->counts[id] < least;
     return is_noise ? NAN : counts->counts[id];
 }
 
