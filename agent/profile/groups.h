@@ -12,6 +12,9 @@ struct groups {
 
 struct groups *groups_create(struct selection *selection, enum group_by group_by);
 void groups_destroy(struct groups *groups); // accepts NULL
+typedef struct groups groups_guard;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(groups_guard, groups_destroy)
+#define AUTO_GROUPS g_autoptr(groups_guard)
 
 // A row of zeros if there is none.
 const struct tally_row *groups_find(struct groups *groups, uint64_t key);

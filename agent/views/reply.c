@@ -74,6 +74,14 @@ void reply_set_thread(json_t *row, const struct profile *profile, uint32_t threa
     json_object_set_new(row, "process", json_string_nocheck(named->process_name));
 }
 
+void reply_set_life(json_t *row, const struct profile *profile, uint32_t thread)
+{
+    const struct profile_thread *life = &profile->threads.at[thread];
+    json_object_set_new(row, "start_s", json_seconds(life->start_ns));
+    json_object_set_new(row, "end_s",
+                        json_seconds(life->end_ns ? life->end_ns : profile->elapsed_ns));
+}
+
 void reply_set_figures(json_t *row, struct selection *selection, const struct tally_row *tally)
 {
     uint64_t whole = selection_total(selection)->value;
@@ -161,6 +169,21 @@ static int compare_ranked(const void *a, const void *b, void *reverse)
 void reply_rank(struct ranked *rows, size_t count, bool reverse)
 {
     g_qsort_with_data(rows, (int)count, sizeof *rows, compare_ranked, GINT_TO_POINTER(reverse));
+}
+
+GArray *reply_rank_threads(const struct selection *selection, struct groups *sums)
+{
+    GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct ranked));
+    bool keeps_idle = !selection_filters_rows(selection);
+    for (size_t thread = 0; thread < selection->profile->threads.count; thread++) {
+        const struct tally_row *row = groups_find(sums, thread);
+        if (row->total_samples ||
+            (thread && keeps_idle && selection_has_living_thread(selection, thread)))
+            g_array_append_vals(threads,
+                                &(struct ranked){.number = (double)row->total, .index = thread}, 1);
+    }
+    reply_rank((struct ranked *)threads->data, threads->len, false);
+    return threads;
 }
 
 char *reply_sort_field(const struct query *query)

@@ -1,6 +1,7 @@
 // What views have in common when they build a reply.
 #pragma once
 
+#include "profile/groups.h"
 #include "views/views.h"
 
 // To six decimals.
@@ -21,6 +22,8 @@ json_t *json_margin(const struct selection *selection, uint64_t value, uint64_t 
 void reply_set_function(json_t *row, const struct profile *profile, uint32_t function);
 // Sets `pid`, `tid`, `name` and `process`.
 void reply_set_thread(json_t *row, const struct profile *profile, uint32_t thread);
+// Sets `start_s` and `end_s`.
+void reply_set_life(json_t *row, const struct profile *profile, uint32_t thread);
 // Sets `self`, `self_s`, `self_share`, `samples` and `margin`, and the same for the total.
 void reply_set_figures(json_t *row, struct selection *selection, const struct tally_row *tally);
 // Sets `idle_s` to `overhead_s`, and `wait_s`.
@@ -53,6 +56,10 @@ struct ranked {
 };
 
 void reply_rank(struct ranked *rows, size_t count, bool reverse);
+
+// struct ranked for the selection's threads, the busiest first, given its sums by thread. Idle ones
+// are among them, unless a filter on code or tasks is what left them nothing.
+GArray *reply_rank_threads(const struct selection *selection, struct groups *sums);
 
 // `sort` as a field's name, or NULL; and the error for one that the view does not have.
 char *reply_sort_field(const struct query *query);

@@ -7,10 +7,8 @@
 
 extern const struct view hotspots_view;
 void threading_diagnose(struct selection *selection, GPtrArray *diagnoses) __attribute__((weak));
-extern const struct view bottom_up_view __attribute__((weak)), top_down_view __attribute__((weak)),
-    callers_view __attribute__((weak)), flame_view __attribute__((weak)),
-    stacks_view __attribute__((weak)), threads_view __attribute__((weak)),
-    timeline_view __attribute__((weak));
+extern const struct view bottom_up_view, top_down_view, callers_view, flame_view, stacks_view,
+    threads_view, timeline_view;
 extern const struct view source_view __attribute__((weak)), asm_view __attribute__((weak)),
     waits_view __attribute__((weak)), counters_view, modules_view __attribute__((weak));
 

@@ -1,0 +1,127 @@
+// The heaviest stacks. Stacks of the same functions, called from the same lines, are one, whatever
+// their addresses; it is shown with the line that its leaf was most often found at.
+#include "base/pairs.h"
+#include "profile/subtrees.h"
+#include "views/render.h"
+#include "views/reply.h"
+
+#define DEFAULT_ROWS 10
+#define MOST_FRAMES_SHOWN 500000
+
+struct named_stack {
+    uint64_t value;
+    uint64_t samples;
+    uint32_t heaviest;
+    uint64_t heaviest_value;
+};
+
+// `names` holds those of the stack's callers.
+static uint32_t name_of(const struct selection *selection, struct pairs *pairs,
+                        const uint32_t *names, uint32_t stack)
+{
+    const struct profile *profile = selection->profile;
+    struct profile_stack node = profile->stacks.at[stack];
+    uint32_t caller = profile->stacks.at[node.parent].location;
+    uint64_t line = profile_frame(profile, caller, selection_innermost(selection, caller)).line;
+    uint32_t name = names[node.parent];
+    for (uint32_t level = profile->locations.at[node.location].depth;
+         level-- > selection_innermost(selection, node.location);) {
+        struct frame frame = profile_frame(profile, node.location, level);
+        name = pairs_intern(pairs, name, line << 32 | frame.function);
+        line = frame.line;
+    }
+    return name;
+}
+
+static GArray *merge_stacks(struct selection *selection)
+{
+    const struct subtrees *subtrees = selection_subtrees(selection);
+    const struct stack_order *order = subtrees->order;
+    GArray *merged = g_array_new(FALSE, TRUE, sizeof(struct named_stack));
+    g_autofree uint32_t *names = g_new0(uint32_t, order->count);
+    AUTO_PAIRS struct pairs pairs = {0};
+    pairs_init(&pairs, 1);
+    for (uint32_t at = 1; (at = subtrees_next_used(subtrees, at, order->count)) < order->count;
+         at++) {
+        uint32_t stack = order->stacks[at];
+        names[stack] = name_of(selection, &pairs, names, stack);
+        if (subtrees->ranks[at + 1] == subtrees->ranks[at])
+            continue;
+        struct pair *name = pairs_at(&pairs, names[stack]);
+        if (!name->uses)
+            name->uses = g_array_set_size(merged, merged->len + 1)->len;
+        struct named_stack *named = &g_array_index(merged, struct named_stack, name->uses - 1);
+        struct sum sum = {0};
+        subtrees_add(subtrees, subtrees->ranks[at], subtrees->ranks[at + 1], &sum);
+        named->value += sum.value;
+        named->samples += sum.samples;
+        if (sum.value >= named->heaviest_value) {
+            named->heaviest = stack;
+            named->heaviest_value = sum.value;
+        }
+    }
+    return merged;
+}
+
+static struct error *run(struct selection *selection, json_t *reply,
+                         G_GNUC_UNUSED GPtrArray *diagnoses)
+{
+    g_autofree char *field = reply_sort_field(selection->query);
+    if (field && !g_strv_contains((const char *[]){"value", "share", "samples", NULL}, field))
+        return reply_bad_sort(selection->query, "value, share, samples");
+    g_autoptr(GArray) merged = merge_stacks(selection);
+    const struct named_stack *stacks = (const struct named_stack *)merged->data;
+    g_autofree struct ranked *order = g_new(struct ranked, merged->len);
+    bool by_samples = g_strcmp0(field, "samples") == 0;
+    for (size_t i = 0; i < merged->len; i++)
+        order[i] = (struct ranked){
+            .number = (double)(by_samples ? stacks[i].samples : stacks[i].value), .index = i};
+    struct page page = reply_page(reply, selection->query, merged->len, DEFAULT_ROWS);
+    reply_rank(order, merged->len, selection->query->reverse);
+    json_t *rows = json_array();
+    json_object_set_new(reply, "rows", rows);
+    size_t frames_shown = 0;
+    for (size_t i = page.first; i < page.end; i++) {
+        const struct named_stack *stack = &stacks[order[i].index];
+        json_t *frames = reply_stack(selection, stack->heaviest);
+        frames_shown += json_array_size(frames);
+        json_array_append_new(
+            rows,
+            json_pack("{s:o,s:o,s:o,s:o,s:o}", "value", json_value(selection, stack->value),
+                      "share", json_share(stack->value, selection_total(selection)->value),
+                      "samples", json_whole(stack->samples), "margin",
+                      json_margin(selection, stack->value, stack->samples), "frames", frames));
+        if (frames_shown > MOST_FRAMES_SHOWN)
+            return error_new(
+                CODE_TOO_LARGE,
+                "give a smaller --limit, or get them all with: hotline export --format folded",
+                "these stacks have over %d frames in all", MOST_FRAMES_SHOWN);
+    }
+    return NULL;
+}
+
+static void print(const json_t *reply, unsigned width, GString *out)
+{
+    static const struct column columns[] = {{"function", "Function", CELL_TREE},
+                                            {"module", "Module"},
+                                            {"line", "Line", CELL_ID, true},
+                                            {"file", "File", CELL_TEXT, true},
+                                            {0}};
+    const json_t *rows = json_object_get(reply, "rows");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        g_autofree char *value = render_cell(json_object_get(row, "value"), CELL_VALUE);
+        g_autofree char *share = render_cell(json_object_get(row, "share"), CELL_SHARE);
+        g_autofree char *samples = render_cell(json_object_get(row, "samples"), CELL_COUNT);
+        g_string_append_printf(out, "%s%s (%s, %s samples)\n", i ? "\n" : "", value, share,
+                               samples);
+        render_table(reply, json_object_get(row, "frames"), columns, width, out);
+    }
+}
+
+const struct view stacks_view = {
+    .name = "stacks",
+    .summary = "the heaviest whole stacks, with their lines",
+    .run = run,
+    .print = print,
+};
