@@ -7,6 +7,7 @@
 #include "cli/doctor_checks.h"
 #include "cli/doctor_trial.h"
 #include "cli/report.h"
+#include "host/invoker.h"
 #include "views/views.h"
 
 extern const struct command doctor_command;
@@ -73,6 +74,7 @@ static struct error *examine(const struct doctor_options *options, bool *ok)
         if (bundle_fd < 0)
             return error_new(CODE_IO, "name a new file in a folder that you may write to",
                              "cannot create %s: %m", options->bundle);
+        invoker_give(bundle_fd);
     }
     g_autoptr(json_t) logs = json_object();
     g_autoptr(json_t) report = doctor_examine(options->pid, logs);
