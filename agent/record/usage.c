@@ -7,6 +7,7 @@
 
 // A target with more processes than this is read less often, so that the cost stays the same.
 #define PROCESSES_PER_READING 50
+#define FINE_START_NS (500 * NS_PER_MS)
 
 struct process_usage {
     uint32_t parent_pid;
@@ -128,11 +129,14 @@ static void flush(void *state, struct recording *recording, uint64_t now_ns)
     result_writer_add(recording->writer, &record.base, RESULT_ONCE);
 }
 
-// An analysis of memory wants a finer curve than one point a frame.
+// An analysis of memory wants a finer curve than one point a frame, and a program that ends before
+// the first frame would have none.
 static void poll_finely(void *state, struct recording *recording)
 {
-    if (!recording->paused && g_strv_contains(recording->plan->analysis->roles, "loads"))
-        flush(state, recording, clock_now_ns());
+    uint64_t now_ns = clock_now_ns();
+    if (!recording->paused && (recording_unpaused_ns(recording, now_ns) < FINE_START_NS ||
+                               g_strv_contains(recording->plan->analysis->roles, "loads")))
+        flush(state, recording, now_ns);
 }
 
 static void destroy(void *state)

@@ -13,12 +13,12 @@ GUEST ?= *
 $(GUESTS)/amd64/vmlinuz: tests/guest/fetch
 	@tests/guest/fetch amd64 $(@D) busybox-static
 
-$(GUESTS)/arm64/vmlinuz: tests/guest/fetch agent/build.mk
+$(GUESTS)/arm64/vmlinuz: tests/guest/fetch
 	@tests/guest/fetch arm64 $(@D) busybox-static $(sort $(filter lib%-dev zlib%-dev,$(BUILD_PACKAGES)))
 
 ARM_LIBRARIES := $(ARM_ROOT)/usr/lib/aarch64-linux-gnu
 cross-build: $(GUESTS)/arm64/vmlinuz $(BUILD)/hotline
-	@PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) \
+	+@PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) \
 	PKG_CONFIG_LIBDIR=$(ARM_LIBRARIES)/pkgconfig:$(ARM_ROOT)/usr/share/pkgconfig \
 	$(SUBMAKE) BUILD=$(GUESTS)/cross CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' CFLAGS=-O0 \
 		LDFLAGS=-Wl,-rpath-link=$(ARM_LIBRARIES):$(ARM_ROOT)/lib/aarch64-linux-gnu \

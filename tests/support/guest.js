@@ -53,7 +53,7 @@ for step in /steps/*; do
   echo $? >$name.status
 done
 echo FILES
-find . -type f ! -perm -100 | tar -cz -T - | base64
+tar -cz $(find . -type f ! -perm -100) | base64
 echo END
 reboot -f
 `;
