@@ -26,6 +26,7 @@ struct jit {
     struct process *process;
     struct jit_settings settings;
     struct function_sink sink;
+    bool owns_files;         // we had it write them, so we remove them
     uint64_t oldest_unix_ns; // a file last written before this is another process's, or stale
 
     struct jit_file perf_map, jitdump;
@@ -36,7 +37,7 @@ struct jit {
 
     struct jvm_request *request;
     uint64_t asked_ns, pause_ns;
-    bool was_refused;
+    bool was_refused, lacks_frame_pointers;
 };
 
 static uint64_t start_unix_ns(const struct process *process)
@@ -94,10 +95,14 @@ struct jit *jit_create(struct process *process, const struct jit_settings *setti
         .pause_ns = FIRST_JVM_PAUSE_NS,
     };
     jit->sink.process = process;
+    jit->lacks_frame_pointers = settings->kind == RUNTIME_JAVA &&
+                                !jvm_has_option(process_live_tid(process),
+                                                process_identity(process), "+PreserveFramePointer");
+    jit->owns_files = settings->was_adjusted || settings->kind == RUNTIME_JAVA;
     // A JVM's map that was there before us is its user's to keep, and too old to trust.
     if (settings->kind == RUNTIME_JAVA && !process->start_ns) {
         AUTO_FD int earlier = open_perf_map(jit);
-        jit->settings.owns_files = earlier < 0;
+        jit->owns_files = earlier < 0;
         jit->oldest_unix_ns = clock_read_ns(CLOCK_REALTIME);
     }
     return jit;
@@ -166,17 +171,15 @@ static struct waiting *wait_for_name(struct jit *jit, uint64_t runtime_addr)
     return waiting;
 }
 
-void jit_claim_frames(struct jit *jit, uint64_t time_ns, struct frame *frames, size_t count,
-                      bool is_cut)
+bool jit_claim_frames(struct jit *jit, uint64_t time_ns, GArray *frames)
 {
     catch_up(jit, time_ns);
     jit->last_sample_ns = time_ns;
-    jit->settings.tally->samples++;
-    jit->settings.tally->cut_samples += is_cut;
     uint32_t module_id =
         function_sink_open(&jit->sink, runtime_facts[jit->settings.kind].module_name, false);
     bool is_innermost = true;
-    for (struct frame *frame = frames; frame < frames + count; frame++) {
+    for (unsigned i = 0; i < frames->len; i++) {
+        struct frame *frame = &g_array_index(frames, struct frame, i);
         if (frame->binary || frame->module_id || !process_mapping_at(jit->process, frame->address))
             continue;
         struct code_range *code = find_code(jit, frame->address);
@@ -186,7 +189,13 @@ void jit_claim_frames(struct jit *jit, uint64_t time_ns, struct frame *frames, s
         frame->module_id = module_id;
         frame->address = code ? result_addr_of(jit, code) : waiting->result_addr;
         is_innermost = false;
+        if (jit->lacks_frame_pointers) {
+            g_array_set_size(frames, i + 1);
+            jit->settings.tally->cut_samples++;
+            return false;
+        }
     }
+    return true;
 }
 
 static gboolean name_if_known(void *runtime_addr, void *data, void *context)
@@ -272,7 +281,7 @@ void jit_destroy(struct jit *jit)
         jit->settings.tally->unnamed_samples += ((struct waiting *)waiting)->samples;
 
     // A runtime that goes on keeps adding to its files, and they serve the next recording.
-    if (jit->settings.owns_files && (is_java || jit->process->has_exited))
+    if (jit->owns_files && (is_java || jit->process->has_exited))
         remove_files(jit);
     fd_clear(&jit->perf_map.fd);
     fd_clear(&jit->jitdump.fd);

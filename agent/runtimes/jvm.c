@@ -11,7 +11,7 @@
 #include "base/cleanup.h"
 #include "host/files.h"
 
-enum { PATIENCE_MS = 3000, RETRY_MS = 5, MAX_SETTINGS_BYTES = 4 << 20 };
+enum { PATIENCE_MS = 3000, RETRY_MS = 5 };
 
 struct jvm_request {
     GThread *thread;
@@ -48,51 +48,11 @@ static bool catches_quit(pid_t pid)
     return g_ascii_strtoull(host_field(status, "SigCgt") ?: "", NULL, 16) >> (SIGQUIT - 1) & 1;
 }
 
-static bool bytes_disable_attach(const char *bytes, size_t size)
-{
-    static const char option[] = "+DisableAttachMechanism";
-    return bytes && memmem(bytes, size, option, strlen(option));
-}
-
-static bool file_disables_attach(const struct identity *identity, const char *path)
-{
-    AUTO_FD int fd = identity_open(identity, path);
-    g_autofree char *bytes = g_malloc(MAX_SETTINGS_BYTES);
-    ssize_t size = read(fd, bytes, MAX_SETTINGS_BYTES);
-    return size > 0 && bytes_disable_attach(bytes, size);
-}
-
-// A word may name a file of more options.
-static bool word_disables_attach(const struct jvm_request *request, const char *word)
-{
-    const char *file = word[0] == '@' ? word + 1 : NULL;
-    if (g_str_has_prefix(word, "-XX:Flags=") || g_str_has_prefix(word, "-XX:VMOptionsFile="))
-        file = strchr(word, '=') + 1;
-    if (!file)
-        return bytes_disable_attach(word, strlen(word));
-    g_autofree char *link = g_strdup_printf("/proc/%d/cwd", request->pid);
-    g_autofree char *cwd = g_file_read_link(link, NULL);
-    g_autofree char *path = g_build_filename(file[0] == '/' || !cwd ? "/" : cwd, file, NULL);
-    return file_disables_attach(request->identity, path);
-}
-
-static bool settings_disable_attach(const struct jvm_request *request, const char *source)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", request->pid, source);
-    size_t size = 0;
-    g_autofree char *words = host_read_start(path, MAX_SETTINGS_BYTES, &size);
-    for (const char *word = words; words && word < words + size; word += strlen(word) + 1) {
-        if (word_disables_attach(request, word))
-            return true;
-    }
-    return false;
-}
-
 static bool may_be_signalled(struct jvm_request *request)
 {
     if (!has_hotspot_threads(request->pid) || !catches_quit(request->pid))
         return fail(request, JVM_NOT_READY, "it is not a running HotSpot JVM");
-    if (settings_disable_attach(request, "cmdline") || settings_disable_attach(request, "environ"))
+    if (jvm_has_option(request->pid, request->identity, "+DisableAttachMechanism"))
         return fail(request, JVM_REFUSED, "its attach mechanism is switched off");
     return true;
 }

@@ -20,3 +20,7 @@ bool jvm_request_is_done(const struct jvm_request *request);
 
 // Waits, for a few seconds at most, and frees the request. `why` gets constant words for a failure.
 enum jvm_outcome jvm_request_finish(struct jvm_request *request, const char **why);
+
+// Whether it was started with an option such as "+PreserveFramePointer": on its command line, in
+// its environment, or in a file that its command line names.
+bool jvm_has_option(pid_t pid, const struct identity *identity, const char *option);

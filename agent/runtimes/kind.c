@@ -7,8 +7,7 @@ const struct runtime_facts runtime_facts[RUNTIME_KINDS] = {
                        "have its JIT compiler write /tmp/perf-PID.map or a jitdump file"},
     [RUNTIME_JAVA] = {"Java", "[java]",
                       "use HotSpot 17 or later, and start it with -XX:+UnlockDiagnosticVMOptions "
-                      "-XX:+DumpPerfMapAtExit or without -XX:+DisableAttachMechanism",
-                      "start java with -XX:+PreserveFramePointer"},
+                      "-XX:+DumpPerfMapAtExit or without -XX:+DisableAttachMechanism"},
     [RUNTIME_NODE] = {"Node", "[node]",
                       "start node with --perf-basic-prof --interpreted-frames-native-stack, "
                       "which NODE_OPTIONS also takes"},

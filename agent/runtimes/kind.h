@@ -6,8 +6,7 @@ enum runtime_kind { RUNTIME_OTHER, RUNTIME_JAVA, RUNTIME_NODE, RUNTIME_DOTNET, R
 struct runtime_facts {
     const char *title;
     const char *module_name;
-    const char *names_fix;  // how to have its code named
-    const char *stacks_fix; // how to have its stacks whole; NULL if they are anyway
+    const char *names_fix; // how to have its code named
 };
 
 extern const struct runtime_facts runtime_facts[RUNTIME_KINDS];

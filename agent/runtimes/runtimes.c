@@ -59,8 +59,7 @@ static struct jit *jit_of(struct managed_process *managed)
     if (!managed->jit) {
         struct jit_settings settings = {
             .kind = managed->kind,
-            .owns_files = managed->kind == RUNTIME_JAVA ||
-                          (managed->kind && managed->kind == runtimes->adjusted),
+            .was_adjusted = managed->kind && managed->kind == runtimes->adjusted,
             .sink = &runtimes->sink,
             .tally = &runtimes->tallies[managed->kind],
         };
@@ -150,9 +149,8 @@ void runtimes_rewrite(struct runtimes *runtimes, struct process *process, uint64
         g_array_append_vals(frames, walk->frames, walk->count);
     else if (!python_interleave(managed->python, snapshot, walk, frames))
         walk->end = UNWIND_TOO_DEEP;
-    if (has_jit)
-        jit_claim_frames(jit_of(managed), time_ns, (struct frame *)frames->data, frames->len,
-                         walk->end != UNWIND_WHOLE);
+    if (has_jit && !jit_claim_frames(jit_of(managed), time_ns, frames))
+        walk->end = UNWIND_NO_RULE;
     walk->frames = (const struct frame *)frames->data;
     walk->count = frames->len;
 }
@@ -187,9 +185,10 @@ static void diagnose_jit(const struct runtimes *runtimes, enum runtime_kind kind
                       facts->title, unnamed,
                       tally->why_unnamed
                           ?: "no /tmp/perf-PID.map or jitdump file of its own covers it");
-    if (cut > 0 && facts->stacks_fix && kind != runtimes->adjusted)
+    if (cut > 0)
         diagnoses_add(
-            diagnoses, CODE_STACKS_TRUNCATED, SEVERITY_WARNING, facts->stacks_fix,
+            diagnoses, CODE_STACKS_TRUNCATED, SEVERITY_WARNING,
+            "start java with -XX:+PreserveFramePointer",
             "%.0f%% of the stacks are cut in %s's compiled code, which keeps no frame pointers.",
             cut, facts->title);
     if (tally->asked_jvm)

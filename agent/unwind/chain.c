@@ -63,7 +63,7 @@ static size_t entry_at_frame_pointer(const struct cursor *cursor)
     return index;
 }
 
-enum unwind_end chain_continue(struct cursor *cursor, struct rule rule)
+bool chain_continue(struct cursor *cursor, struct rule rule)
 {
     size_t count = cursor->memory.snapshot->frame_pointer_count;
     for (size_t index = entry_at_frame_pointer(cursor);
@@ -72,7 +72,7 @@ enum unwind_end chain_continue(struct cursor *cursor, struct rule rule)
          index++) {
         rule = cursor_add_frame(cursor, 0);
         if (is_at_root(cursor, rule))
-            return UNWIND_WHOLE;
+            return true;
     }
-    return UNWIND_OUT_OF_BYTES;
+    return false;
 }

@@ -62,5 +62,5 @@ static inline struct rule cursor_add_frame(struct cursor *cursor, uint64_t sp)
 // In chain.c. Takes the whole stack from the kernel's frame-pointer chain.
 enum unwind_end chain_walk(struct cursor *cursor);
 
-// Goes on by that chain from a frame with this rule, as far as it is sound.
-enum unwind_end chain_continue(struct cursor *cursor, struct rule rule);
+// Goes on by that chain from a frame with this rule, as far as it is sound. True at a root.
+bool chain_continue(struct cursor *cursor, struct rule rule);

@@ -3,6 +3,7 @@
 #include "unwind/step.h"
 
 enum { X86_64_RAX = 0, X86_64_RCX = 2, CLONE_TEST_BYTES = 16, AARCH64_ADDRESS_BITS = 48 };
+enum { MAX_FRAME_BYTES = 8 << 20 };
 
 // Both are large and begin as untouched zeros, so a short recording pays only for what it uses.
 struct unwinder {
@@ -54,6 +55,13 @@ static enum step step_by_inference(struct cursor *cursor, const struct rule *rul
     return inferred.kind == RULE_OFFSETS ? step_by_offsets(cursor, &inferred) : failure;
 }
 
+// Far from the stack pointer, an address that was not copied is a wild one or on another stack.
+static bool missed_is_near(const struct cursor *cursor)
+{
+    return cursor->memory.missed_addr - cursor->registers.values[cursor->roles->stack_pointer] <
+           MAX_FRAME_BYTES;
+}
+
 // After the frame's own rule has failed. False, with the reason, if the walk ends here.
 static bool recover(struct cursor *cursor, const struct rule *rule, enum step failure,
                     enum unwind_end *end)
@@ -62,18 +70,19 @@ static bool recover(struct cursor *cursor, const struct rule *rule, enum step fa
     *end = UNWIND_WHOLE;
     if (is_new_thread(cursor, rule))
         return false;
-    if (has_tables && failure != STEP_OUT_OF_BYTES) {
+    bool lacks_bytes = failure == STEP_OUT_OF_BYTES && missed_is_near(cursor);
+    if (has_tables && !lacks_bytes) {
         enum step second = step_by_inference(cursor, rule, failure);
         // Fiber libraries end a stack with a zero.
         if (second == STEP_TAKEN || (second == STEP_TO_ZERO && failure == STEP_TO_ZERO))
             return second == STEP_TAKEN;
     }
-    if (!has_tables && failure != STEP_OUT_OF_BYTES) {
+    if (!has_tables && !lacks_bytes) {
         failure = step_by_frame_pointer(cursor);
         if (failure == STEP_TAKEN || step_to_nearby_root(cursor) == STEP_TAKEN)
             return true;
     }
-    if (failure == STEP_OUT_OF_BYTES)
+    if (failure == STEP_OUT_OF_BYTES && missed_is_near(cursor))
         *end = UNWIND_OUT_OF_BYTES;
     else if (!cursor->mapping || (has_tables && failure == STEP_TO_NOWHERE))
         *end = UNWIND_NO_MAPPING;
@@ -101,23 +110,20 @@ static enum unwind_end walk_frames(struct cursor *cursor)
         cursor->lacked_register = false;
         enum unwind_end end;
         if (!recover(cursor, &rule, step, &end))
-            return end == UNWIND_OUT_OF_BYTES ? chain_continue(cursor, rule) : end;
+            return end == UNWIND_WHOLE || chain_continue(cursor, rule) ? UNWIND_WHOLE : end;
     }
     return UNWIND_TOO_DEEP;
 }
 
 static struct walk finish(const struct cursor *cursor, enum unwind_end end)
 {
-    // Far from the stack pointer, a missed address is a wild one and no measure of the stack.
-    enum { MAX_FRAME_BYTES = 8 << 20 };
     struct walk walk = {.frames = cursor->frames, .count = cursor->count, .end = end};
     const struct frame *last = &cursor->frames[cursor->count - 1];
     if (end == UNWIND_WHOLE) {
         walk.top_addr = last->sp ? last->sp + 2 * sizeof(uint64_t) : 0;
         return walk;
     }
-    if (end == UNWIND_OUT_OF_BYTES &&
-        cursor->memory.missed_addr - registers_sp(&cursor->registers) < MAX_FRAME_BYTES)
+    if (end == UNWIND_OUT_OF_BYTES)
         walk.wanted_addr = cursor->memory.missed_addr + sizeof(uint64_t);
     return walk;
 }
