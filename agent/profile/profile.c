@@ -227,7 +227,7 @@ void profile_follow(struct profile *profile, bool following)
     result_follow(profile->store->source.fd, following);
 }
 
-static struct profile *profile_create(const char *id)
+static struct profile *profile_create(const char *id, uint64_t limit_bytes)
 {
     struct profile *profile = g_new0(struct profile, 1);
     profile->id = g_strdup(id);
@@ -235,7 +235,8 @@ static struct profile *profile_create(const char *id)
     profile->waits->timed = true;
     struct profile_store *store = profile->store = g_new0(struct profile_store, 1);
     store->source.fd = -1;
-    store->memory_limit = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    store->memory_limit =
+        limit_bytes ? limit_bytes : (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     store->texts = g_string_chunk_new(1 << 16);
     records_init(store);
     definitions_init(profile);
@@ -270,11 +271,11 @@ static struct error *add_source(struct profile *profile, int fd, const char *pat
     return profile_update(profile);
 }
 
-struct error *profile_open_many(const char *id, const char *const *paths, size_t count,
-                                struct profile **out)
+struct error *profile_open_within(const char *id, const char *const *paths, size_t count,
+                                  uint64_t limit_bytes, struct profile **out)
 {
     g_assert(count > 0);
-    AUTO_PROFILE profile = profile_create(id);
+    AUTO_PROFILE profile = profile_create(id, limit_bytes);
     if (count > 1)
         profile->store->identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < count; i++) {
@@ -284,6 +285,12 @@ struct error *profile_open_many(const char *id, const char *const *paths, size_t
     }
     *out = g_steal_pointer(&profile);
     return NULL;
+}
+
+struct error *profile_open_many(const char *id, const char *const *paths, size_t count,
+                                struct profile **out)
+{
+    return profile_open_within(id, paths, count, 0, out);
 }
 
 struct error *profile_open(const char *path, struct profile **out)

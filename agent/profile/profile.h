@@ -137,6 +137,10 @@ struct error *profile_open(const char *path, struct profile **out);
 struct error *profile_open_many(const char *id, const char *const *paths, size_t count,
                                 struct profile **out);
 
+// The same, failing now or in an update rather than take more memory than this; 0 is the machine's.
+struct error *profile_open_within(const char *id, const char *const *paths, size_t count,
+                                  uint64_t limit_bytes, struct profile **out);
+
 void profile_destroy(struct profile *profile); // accepts NULL
 typedef struct profile profile_guard;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_guard, profile_destroy)

@@ -129,11 +129,9 @@ static void add_task(const struct timeline *timeline, struct lane *lane,
                      const struct profile_task *task)
 {
     json_t *last = json_array_get(lane->tasks, json_array_size(lane->tasks) - 1);
-    bool joins =
-        last && (double)task->end_ns <= (double)lane->last_task_end_ns + step_ns(timeline) &&
-        (double)(task->end_ns - task->start_ns) < step_ns(timeline) &&
-        (double)task->start_ns <
-            json_number_value(json_object_get(last, "start_s")) * NS_PER_S + step_ns(timeline);
+    double last_start_ns = json_number_value(json_object_get(last, "start_s")) * NS_PER_S;
+    bool joins = last && (double)MAX(task->end_ns, lane->last_task_end_ns) <
+                             last_start_ns + step_ns(timeline);
     if (joins) {
         lane->last_task_end_ns = MAX(lane->last_task_end_ns, task->end_ns);
         json_object_set_new(last, "end_s", json_seconds(lane->last_task_end_ns));
