@@ -97,6 +97,7 @@ static void keep_house(struct agent *agent, const sigset_t *endings)
 {
     while (sigtimedwait(endings, NULL, &(struct timespec){.tv_nsec = HOUSEKEEPING_NS}) < 0) {
         connections_expire(agent->connections);
+        hub_sweep(agent->hub);
         store_sweep(agent->store);
     }
 }

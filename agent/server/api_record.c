@@ -12,7 +12,7 @@
 #include "server/record_request.h"
 
 #define SMALLEST_ROOM_BYTES 16000
-#define LONGEST_MARK 1000
+#define LETTING_GO_NS (5 * NS_PER_S)
 #define CLIENT_CHECK_NS (NS_PER_S / 10)
 
 // A command that runs as another user gets none of the agent's own secrets.
@@ -87,8 +87,6 @@ static struct error *read_text(struct exchange *exchange, bool is_mark, char **t
         if (!given)
             return error_new(CODE_USAGE, "give a string", "'text' has the wrong type");
     }
-    if (given && strlen(given) > LONGEST_MARK)
-        return error_new(CODE_USAGE, "give a shorter one", "'text' is over %d bytes", LONGEST_MARK);
     *text = g_strdup(given);
     return NULL;
 }
@@ -100,10 +98,15 @@ struct error *api_control(struct agent *agent, struct exchange *exchange)
         verb++;
     g_autofree char *text = NULL;
     TRY(read_text(exchange, verb == CONTROL_MARK, &text));
-    AUTO_SOURCE source = NULL;
-    TRY(source_find(agent->folder, exchange->id, &source));
+    AUTO_FILESET files = NULL;
+    TRY(fileset_find(agent->folder, exchange->id, &files));
     json_t *status = NULL;
-    TRY(control_send(source->paths->pdata[0], verb, text, &status));
+    TRY(control_send(files->paths->pdata[0], verb, text, &status));
+    // The recorder answers a moment before it lets go of the file, and of its place among
+    // recordings.
+    uint64_t end_ns = clock_now_ns() + LETTING_GO_NS;
+    while (verb == CONTROL_STOP && result_is_being_recorded(files->fd) && clock_now_ns() < end_ns)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
     if (verb != CONTROL_STATUS)
         monitor_wake(agent->monitor);
     reply_json(exchange, HTTP_OK, status);
@@ -144,7 +147,7 @@ static struct error *record_once(struct agent *agent, const struct exchange *exc
     AUTO_RECORDER recorder = NULL;
     TRY(recorders_start(agent->recorders, &job, &recorder));
     while (!recorder_wait(recorder, CLIENT_CHECK_NS))
-        if (exchange_client_left(exchange))
+        if (socket_peer_left(exchange->socket))
             recorder_stop(recorder);
     // The recorder's lock lives on in our copy of the descriptor, so that copy must go.
     g_autofree char *shared = g_strdup_printf("/proc/self/fd/%d", memory);

@@ -33,14 +33,14 @@ struct error *results_room(const struct agent *agent, uint64_t needed_bytes, uin
         limit_text);
 }
 
-// Reading a row takes a pass over its file, so rows are remembered until the file changes.
-static json_t *row_of(struct agent *agent, const char *path)
+// There are hundreds of segments, so each one's row is remembered until its file changes.
+static json_t *segment_row(struct agent *agent, const char *path)
 {
-    AUTO_SOURCE source = source_create(path);
-    AUTO_ERROR unopened = source_add(source, path);
-    if (unopened || source->live)
+    AUTO_FILESET files = fileset_create(path);
+    AUTO_ERROR unopened = fileset_add(files, path);
+    if (unopened || files->live)
         return views_list_row(path);
-    g_autofree char *key = source_version(source);
+    g_autofree char *key = fileset_version(files);
     g_autoptr(GBytes) known = memo_find(agent->memo, key);
     if (known)
         return json_loadb(g_bytes_get_data(known, NULL), g_bytes_get_size(known), 0, NULL);
@@ -54,20 +54,14 @@ static json_t *row_of(struct agent *agent, const char *path)
 struct error *api_results(struct agent *agent, struct exchange *exchange)
 {
     TRY(exchange_parse_nothing(exchange));
-    g_autoptr(GPtrArray) entries = NULL;
-    TRY(result_list(agent->folder, &entries));
-    json_t *rows = json_array();
+    json_t *list = NULL;
     uint64_t bytes = 0;
-    for (unsigned i = 0; i < entries->len; i++) {
-        const struct result_entry *entry = entries->pdata[i];
-        bytes += entry->bytes;
-        if (result_id_is_valid(entry->id))
-            json_array_append_new(rows, row_of(agent, entry->path));
-    }
-    reply_json(exchange, HTTP_OK,
-               json_pack("{s:o,s:I,s:I,s:[]}", "rows", rows, "bytes", (json_int_t)bytes,
-                         "limit_bytes", (json_int_t)agent->options->results_limit_bytes,
-                         "diagnostics"));
+    TRY(results_usage(agent, &bytes, &(unsigned){0}));
+    TRY(views_list(agent->folder, &list));
+    json_object_set_new(list, "bytes", json_integer((json_int_t)bytes));
+    json_object_set_new(list, "limit_bytes",
+                        json_integer((json_int_t)agent->options->results_limit_bytes));
+    reply_json(exchange, HTTP_OK, list);
     return NULL;
 }
 
@@ -79,7 +73,7 @@ struct error *api_continuous(struct agent *agent, struct exchange *exchange)
     uint64_t bytes = 0;
     for (unsigned i = 0; i < segments->len; i++) {
         const struct segment *segment = &g_array_index(segments, struct segment, i);
-        json_t *row = row_of(agent, segment->path);
+        json_t *row = segment_row(agent, segment->path);
         json_object_del(row, "id");
         json_object_set_new(row, "since", json_real(segment->since_unix_s));
         json_object_set_new(row, "until", json_real(segment->until_unix_s));
@@ -97,30 +91,32 @@ struct error *api_continuous(struct agent *agent, struct exchange *exchange)
 }
 
 static struct error *find_file(struct agent *agent, struct exchange *exchange,
-                               struct source **source)
+                               struct fileset **files)
 {
     TRY(exchange_parse_nothing(exchange));
-    return source_find(agent->folder, exchange->id, source);
+    return fileset_find(agent->folder, exchange->id, files);
 }
 
 struct error *api_result(struct agent *agent, struct exchange *exchange)
 {
-    AUTO_SOURCE source = NULL;
-    TRY(find_file(agent, exchange, &source));
-    reply_json(exchange, HTTP_OK, row_of(agent, source->paths->pdata[0]));
+    AUTO_FILESET files = NULL;
+    TRY(find_file(agent, exchange, &files));
+    reply_json(exchange, HTTP_OK, views_list_row(files->paths->pdata[0]));
     return NULL;
 }
 
 struct error *api_delete(struct agent *agent, struct exchange *exchange)
 {
-    AUTO_SOURCE source = NULL;
-    TRY(find_file(agent, exchange, &source));
-    if (source->live)
-        return error_new(CODE_CONFLICT, "stop it first", "'%s' is still being recorded",
-                         source->id);
-    if (unlink(source->paths->pdata[0]) < 0)
+    AUTO_FILESET files = NULL;
+    TRY(find_file(agent, exchange, &files));
+    // A recorder holds its file for a moment after it has finished it.
+    g_autoptr(json_t) row = files->live ? views_list_row(files->paths->pdata[0]) : NULL;
+    if (row && g_strcmp0(json_string_value(json_object_get(row, "state")),
+                         profile_state_names[PROFILE_FINISHED]) != 0)
+        return error_new(CODE_CONFLICT, "stop it first", "'%s' is still being recorded", files->id);
+    if (unlink(files->paths->pdata[0]) < 0)
         return error_new(CODE_IO, "let the agent write to its results folder",
-                         "cannot delete '%s': %m", source->id);
+                         "cannot delete '%s': %m", files->id);
     monitor_wake(agent->monitor);
     exchange->reply.status = HTTP_NO_CONTENT;
     return NULL;
@@ -128,15 +124,15 @@ struct error *api_delete(struct agent *agent, struct exchange *exchange)
 
 struct error *api_download(struct agent *agent, struct exchange *exchange)
 {
-    AUTO_SOURCE source = NULL;
-    TRY(find_file(agent, exchange, &source));
-    g_autofree char *version = source_version(source);
+    AUTO_FILESET files = NULL;
+    TRY(find_file(agent, exchange, &files));
+    g_autofree char *version = fileset_version(files);
     g_autofree char *tag = exchange_tag(exchange, version);
-    if (!source->live && reply_is_unchanged(exchange, tag))
+    if (!files->live && reply_is_unchanged(exchange, tag))
         return NULL;
-    g_autofree char *name = result_path(NULL, source->id);
+    g_autofree char *name = result_path(NULL, files->id);
     reply_as_download(exchange, name);
-    reply_file(exchange, source->bytes, g_steal_fd(&source->fd));
+    reply_file(exchange, files->bytes, g_steal_fd(&files->fd));
     return NULL;
 }
 
@@ -150,7 +146,7 @@ static struct error *id_is_taken(const char *id)
 struct error *api_prepare_upload(struct agent *agent, struct exchange *exchange)
 {
     TRY(exchange_parse_nothing(exchange));
-    TRY(source_check_id(exchange->id));
+    TRY(fileset_check_id(exchange->id));
     g_autofree char *path = result_path(agent->folder, exchange->id);
     if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
         return id_is_taken(exchange->id);
@@ -165,17 +161,32 @@ struct error *api_prepare_upload(struct agent *agent, struct exchange *exchange)
     return results_room(agent, MAX(exchange_announced_bytes(exchange), 1), &(uint64_t){0});
 }
 
+static struct error *check_upload(const struct exchange *exchange)
+{
+    AUTO_PROFILE profile = NULL;
+    AUTO_ERROR error =
+        profile_open_many(exchange->id, (const char *[]){exchange->body_path}, 1, &profile);
+    if (error) {
+        g_autoptr(GString) message = g_string_new(error->message);
+        g_string_replace(message, exchange->body_path, "the upload", 0);
+        return error_new(error->code, error->fix, "%s", message->str);
+    }
+    if (profile->cut_bytes == exchange->body_bytes)
+        return error_new(CODE_BAD_INPUT, "send the file as the body, as 'curl -T FILE' does",
+                         "the upload is empty, or ends inside its first frame");
+    return NULL;
+}
+
 struct error *api_upload(struct agent *agent, struct exchange *exchange)
 {
     TRY(results_room(agent, exchange->body_bytes, &(uint64_t){0}));
-    AUTO_PROFILE profile = NULL;
-    TRY(profile_open_many(exchange->id, (const char *[]){exchange->body_path}, 1, &profile));
+    TRY(check_upload(exchange));
     g_autofree char *path = result_path(agent->folder, exchange->id);
     if (link(exchange->body_path, path) < 0)
         return errno == EEXIST ? id_is_taken(exchange->id)
                                : error_new(CODE_IO, "keep results on a file system with hard links",
                                            "cannot store the upload as '%s': %m", exchange->id);
     monitor_wake(agent->monitor);
-    reply_json(exchange, HTTP_CREATED, row_of(agent, path));
+    reply_json(exchange, HTTP_CREATED, views_list_row(path));
     return NULL;
 }

@@ -56,32 +56,32 @@ struct error *view_request_answer(const struct view_request *request, struct pro
     return NULL;
 }
 
-static struct error *find_range(struct agent *agent, struct query *query, struct source **out)
+static struct error *find_range(struct agent *agent, struct query *query, struct fileset **out)
 {
     double until_unix_s = query->until_unix_s ? query->until_unix_s : unix_now_s();
     bool slides = !query->since_unix_s;
     if (slides)
         query->since_unix_s = MAX(until_unix_s - DEFAULT_RANGE_S, 1);
-    AUTO_SOURCE source = NULL;
-    TRY(segments_source(agent->folder, query->since_unix_s, until_unix_s, &source));
-    if (source->paths->len > 1 &&
-        source->bytes * LOADED_SIZE_FACTOR > agent->options->cache_limit_bytes)
+    AUTO_FILESET files = NULL;
+    TRY(segments_in_range(agent->folder, query->since_unix_s, until_unix_s, &files));
+    if (files->paths->len > 1 &&
+        files->bytes * LOADED_SIZE_FACTOR > agent->options->cache_limit_bytes)
         return error_new(CODE_TOO_LARGE, "ask for a shorter range, or raise --cache-limit",
                          "the %u segments of that range would not fit in the agent's memory limit",
-                         source->paths->len);
-    source->live |= slides && !query->until_unix_s;
-    *out = g_steal_pointer(&source);
+                         files->paths->len);
+    files->live |= slides && !query->until_unix_s;
+    *out = g_steal_pointer(&files);
     return NULL;
 }
 
 // A file that a user named like the continuous recording keeps its id.
-static struct error *find_source(struct agent *agent, const char *id, struct query *query,
-                                 struct source **out)
+static struct error *find_files(struct agent *agent, const char *id, struct query *query,
+                                struct fileset **out)
 {
     bool continuous = strcmp(id, CONTINUOUS_ID) == 0;
     if (continuous && query->since_unix_s && agent->continuous)
         return find_range(agent, query, out);
-    AUTO_ERROR error = source_find(agent->folder, id, out);
+    AUTO_ERROR error = fileset_find(agent->folder, id, out);
     return error && continuous ? find_range(agent, query, out) : g_steal_pointer(&error);
 }
 
@@ -99,20 +99,20 @@ static bool reply_from_memo(struct agent *agent, struct exchange *exchange, cons
 }
 
 static struct error *answer_view(struct agent *agent, struct exchange *exchange,
-                                 const struct view_request *request, const struct source *source)
+                                 const struct view_request *request, const struct fileset *files)
 {
-    g_autofree char *version = source_version(source);
+    g_autofree char *version = fileset_version(files);
     g_autofree char *tag = exchange_tag(exchange, version);
-    if (!source->live && reply_is_unchanged(exchange, tag))
+    if (!files->live && reply_is_unchanged(exchange, tag))
         return NULL;
     g_autofree char *key =
         g_strdup_printf("%s %d %" G_GUINT64_FORMAT, tag, exchange_accepts_gzip(exchange),
-                        source->live ? clock_now_ns() / LIVE_REPLY_NS : 0);
+                        files->live ? clock_now_ns() / LIVE_REPLY_NS : 0);
     if (reply_from_memo(agent, exchange, key, format_types[request->format]))
         return NULL;
 
     AUTO_LOAN struct loan loan = {0};
-    TRY(store_borrow(agent->store, source, &loan));
+    TRY(store_borrow(agent->store, files, &loan));
     // Whoever had the profile before us may have been making this very reply.
     if (reply_from_memo(agent, exchange, key, format_types[request->format]))
         return NULL;
@@ -129,13 +129,13 @@ struct error *api_view(struct agent *agent, struct exchange *exchange)
     if (error && !request.view)
         error->code = CODE_NOT_FOUND;
     TRY(error);
-    AUTO_SOURCE source = NULL;
-    TRY(find_source(agent, exchange->id, &request.query, &source));
+    AUTO_FILESET files = NULL;
+    TRY(find_files(agent, exchange->id, &request.query, &files));
     if (request.format == VIEW_FORMAT_CSV) {
-        g_autofree char *name = g_strdup_printf("%s-%s.csv", source->id, request.view->name);
+        g_autofree char *name = g_strdup_printf("%s-%s.csv", files->id, request.view->name);
         reply_as_download(exchange, name);
     }
-    return answer_view(agent, exchange, &request, source);
+    return answer_view(agent, exchange, &request, files);
 }
 
 struct error *api_export(struct agent *agent, struct exchange *exchange)
@@ -144,21 +144,21 @@ struct error *api_export(struct agent *agent, struct exchange *exchange)
     TRY(export_find(exchange_take(exchange, "format"), &format));
     AUTO_QUERY struct query query = QUERY_DEFAULTS;
     TRY(exchange_parse(exchange, (struct option_set[]){{query_filter_table, &query}, {0}}));
-    AUTO_SOURCE source = NULL;
-    TRY(find_source(agent, exchange->id, &query, &source));
-    g_autofree char *version = source_version(source);
+    AUTO_FILESET files = NULL;
+    TRY(find_files(agent, exchange->id, &query, &files));
+    g_autofree char *version = fileset_version(files);
     g_autofree char *tag = exchange_tag(exchange, version);
-    if (!source->live && reply_is_unchanged(exchange, tag))
+    if (!files->live && reply_is_unchanged(exchange, tag))
         return NULL;
 
     AUTO_LOAN struct loan loan = {0};
-    TRY(store_borrow(agent->store, source, &loan));
+    TRY(store_borrow(agent->store, files, &loan));
     return reply_export(exchange, format, loan.profile, &query);
 }
 
 // Always in one order, or two requests could each hold the profile that the other waits for.
-static struct error *borrow_both(struct store *store, const struct source *a,
-                                 const struct source *b, struct loan *loan_a, struct loan *loan_b)
+static struct error *borrow_both(struct store *store, const struct fileset *a,
+                                 const struct fileset *b, struct loan *loan_a, struct loan *loan_b)
 {
     int order = strcmp(a->id, b->id);
     TRY(order <= 0 ? store_borrow(store, a, loan_a) : store_borrow(store, b, loan_b));
@@ -183,12 +183,12 @@ struct error *api_diff(struct agent *agent, struct exchange *exchange)
                                                        {query_filter_table, &query},
                                                        {query_shape_table, &query},
                                                        {0}}));
-    AUTO_SOURCE before = NULL;
-    AUTO_SOURCE after = NULL;
-    TRY(source_find(agent->folder, before_id, &before));
-    TRY(source_find(agent->folder, after_id, &after));
-    g_autofree char *before_version = source_version(before),
-                    *after_version = source_version(after);
+    AUTO_FILESET before = NULL;
+    AUTO_FILESET after = NULL;
+    TRY(fileset_find(agent->folder, before_id, &before));
+    TRY(fileset_find(agent->folder, after_id, &after));
+    g_autofree char *before_version = fileset_version(before),
+                    *after_version = fileset_version(after);
     g_autofree char *version = g_strconcat(before_version, after_version, NULL);
     g_autofree char *tag = exchange_tag(exchange, version);
     if (!before->live && !after->live && reply_is_unchanged(exchange, tag))

@@ -72,10 +72,9 @@ uint64_t exchange_announced_bytes(const struct exchange *exchange)
     return length ? g_ascii_strtoull(length, NULL, 10) : 0;
 }
 
-bool exchange_client_left(const struct exchange *exchange)
+bool socket_peer_left(int socket)
 {
-    struct pollfd socket = {.fd = exchange->socket, .events = POLLRDHUP};
-    return poll(&socket, 1, 0) > 0;
+    return poll(&(struct pollfd){.fd = socket, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
 struct error *exchange_check_size(const struct exchange *exchange, uint64_t bytes)

@@ -68,7 +68,7 @@ void exchange_clear(struct exchange *exchange);
 const char *exchange_header(const struct exchange *exchange, const char *lower_case_name);
 bool exchange_accepts_gzip(const struct exchange *exchange);
 uint64_t exchange_announced_bytes(const struct exchange *exchange);
-bool exchange_client_left(const struct exchange *exchange);
+bool socket_peer_left(int socket);
 
 // Keeps a piece of the body, or refuses a body that would pass its limit.
 struct error *exchange_receive(struct exchange *exchange, const char *piece, size_t size);

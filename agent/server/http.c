@@ -94,13 +94,12 @@ static void finish_upgrade(void *upgrade)
 }
 
 // A client must wait for the 101 before it sends, so there are no early bytes to keep.
-static void on_upgrade(void *context, G_GNUC_UNUSED struct MHD_Connection *link,
-                       G_GNUC_UNUSED void *transfer, G_GNUC_UNUSED const char *early,
-                       G_GNUC_UNUSED size_t early_size, MHD_socket socket,
-                       struct MHD_UpgradeResponseHandle *upgrade)
+static void on_upgrade(void *context, struct MHD_Connection *link, G_GNUC_UNUSED void *transfer,
+                       G_GNUC_UNUSED const char *early, G_GNUC_UNUSED size_t early_size,
+                       MHD_socket socket, struct MHD_UpgradeResponseHandle *upgrade)
 {
     struct agent *agent = context;
-    hub_adopt(agent->hub, socket, finish_upgrade, upgrade);
+    hub_adopt(agent->hub, socket, socket_of(link), finish_upgrade, upgrade);
 }
 
 // The exchange, and so its body, lives until the reply has been sent.

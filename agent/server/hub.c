@@ -29,6 +29,7 @@ DEFINE_LIBRARY(lws, LWS_SONAME, LWS_FUNCTIONS)
 
 struct client {
     int socket;
+    int peer;
     GDestroyNotify release;
     void *handle;
     struct lws *link; // NULL until the hub's thread has seen it
@@ -267,7 +268,7 @@ static void enqueue(const json_t *messages, GList *clients)
     }
 }
 
-void hub_adopt(struct hub *hub, int socket, GDestroyNotify release, void *handle)
+void hub_adopt(struct hub *hub, int socket, int peer, GDestroyNotify release, void *handle)
 {
     HUB_LOCKED(hub);
     if (hub->stopping) {
@@ -275,8 +276,8 @@ void hub_adopt(struct hub *hub, int socket, GDestroyNotify release, void *handle
         return;
     }
     struct client *client = g_new(struct client, 1);
-    *client =
-        (struct client){.socket = socket, .release = release, .handle = handle, .rehearsal = -1};
+    *client = (struct client){
+        .socket = socket, .peer = peer, .release = release, .handle = handle, .rehearsal = -1};
     g_queue_push_tail(&hub->clients, client);
     enqueue(hub->greeting, hub->clients.tail);
     wake(hub);
@@ -290,6 +291,16 @@ void hub_publish(struct hub *hub, const json_t *news, const json_t *greeting)
     enqueue(news, hub->clients.head);
     if (json_array_size(news))
         wake(hub);
+}
+
+void hub_sweep(struct hub *hub)
+{
+    HUB_LOCKED(hub);
+    for (GList *link = hub->clients.head; link; link = link->next) {
+        const struct client *client = link->data;
+        if (socket_peer_left(client->peer))
+            shutdown(client->socket, SHUT_RDWR);
+    }
 }
 
 unsigned hub_clients(struct hub *hub)

@@ -17,8 +17,12 @@ void hub_destroy(struct hub *hub); // accepts NULL
 // Checks a client's opening handshake, and makes the reply to it.
 struct error *hub_handshake(struct exchange *exchange);
 
-// Takes on a socket that has had that reply. `release` is called when the hub is done with it.
-void hub_adopt(struct hub *hub, int socket, GDestroyNotify release, void *handle);
+// Takes on a socket that has had that reply. `peer` is the client's own socket, which under TLS is
+// another. `release` is called when the hub is done with them.
+void hub_adopt(struct hub *hub, int socket, int peer, GDestroyNotify release, void *handle);
+
+// Closes the clients that have hung up, which the TLS layer does not pass on by itself.
+void hub_sweep(struct hub *hub);
 
 // Sends each message of `news` to the present clients, and keeps `greeting` for those who come
 // later, in one step, so that none misses anything or hears it twice. Both are JSON arrays.

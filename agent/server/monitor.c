@@ -122,17 +122,17 @@ static void tell(struct watched *watched, const char *id, json_t *progress, bool
 static struct error *look_at(struct monitor *monitor, struct watched *watched, const char *id,
                              struct round *round)
 {
-    AUTO_SOURCE source = NULL;
+    AUTO_FILESET files = NULL;
     AUTO_LOAN struct loan loan = {0};
-    TRY(source_find(monitor->folder, id, &source));
-    TRY(store_borrow(monitor->store, source, &loan));
+    TRY(fileset_find(monitor->folder, id, &files));
+    TRY(store_borrow(monitor->store, files, &loan));
     bool live = loan.profile->state == PROFILE_RECORDING || loan.profile->state == PROFILE_PAUSED;
     g_autoptr(json_t) progress = views_progress(loan.profile);
     tell(watched, id, progress, live, round);
     if (!live) {
         fd_clear(&watched->follower_fd);
     } else if (watched->follower_fd < 0) {
-        watched->follower_fd = g_steal_fd(&source->fd);
+        watched->follower_fd = g_steal_fd(&files->fd);
         result_follow(watched->follower_fd, true);
     }
     return NULL;
@@ -226,9 +226,9 @@ static GHashTable *results_at_rest(const char *folder)
     error_free(result_list(folder, &entries));
     for (unsigned i = 0; entries && i < entries->len; i++) {
         const struct result_entry *entry = entries->pdata[i];
-        AUTO_SOURCE source = NULL;
-        error_free(source_find(folder, entry->id, &source));
-        if (source && source->bytes && !source->live)
+        AUTO_FILESET files = NULL;
+        error_free(fileset_find(folder, entry->id, &files));
+        if (files && files->bytes && !files->live)
             note_size(watch(table, entry->id), entry);
     }
     return table;

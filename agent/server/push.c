@@ -51,11 +51,11 @@ static struct error *collect(struct push *push, double until_unix_s)
     if (until_unix_s <= since_unix_s)
         return NULL;
     push->pushed_until_unix_s = until_unix_s;
-    AUTO_SOURCE source = NULL;
+    AUTO_FILESET files = NULL;
     AUTO_LOAN struct loan loan = {0};
     char *body = NULL;
-    TRY(segments_source(push->folder, since_unix_s, until_unix_s, &source));
-    TRY(store_borrow(push->store, source, &loan));
+    TRY(segments_in_range(push->folder, since_unix_s, until_unix_s, &files));
+    TRY(store_borrow(push->store, files, &loan));
     TRY(push_batch(loan.profile, since_unix_s, until_unix_s, push->options->push_labels, &body));
     if (!body)
         return NULL;

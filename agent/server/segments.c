@@ -82,9 +82,9 @@ void segments_prune(const char *results_folder, double oldest_unix_s, uint64_t m
         newer_bytes += segment->bytes;
         if (segment->until_unix_s >= oldest_unix_s && newer_bytes <= most_bytes)
             continue;
-        AUTO_SOURCE source = source_create(CONTINUOUS_ID);
-        error_free(source_add(source, segment->path));
-        if (!source->live)
+        AUTO_FILESET files = fileset_create(CONTINUOUS_ID);
+        error_free(fileset_add(files, segment->path));
+        if (!files->live)
             unlink(segment->path);
     }
 }
@@ -109,23 +109,23 @@ static struct error *nothing_in_range(const GArray *segments)
         "nothing was recorded in that range: what is kept runs from %s to %s", first, last);
 }
 
-struct error *segments_source(const char *results_folder, double since_unix_s, double until_unix_s,
-                              struct source **out)
+struct error *segments_in_range(const char *results_folder, double since_unix_s,
+                                double until_unix_s, struct fileset **out)
 {
     // A file's time of writing comes from a coarse clock, and one that is still growing lags.
     const double slack_s = 1.5;
     g_autoptr(GArray) segments = segments_list(results_folder);
-    AUTO_SOURCE source = source_create(CONTINUOUS_ID);
+    AUTO_FILESET files = fileset_create(CONTINUOUS_ID);
     for (unsigned i = 0; i < segments->len; i++) {
         const struct segment *segment = &g_array_index(segments, struct segment, i);
         if (segment->since_unix_s > until_unix_s || segment->until_unix_s + slack_s < since_unix_s)
             continue;
-        AUTO_ERROR error = source_add(source, segment->path);
+        AUTO_ERROR error = fileset_add(files, segment->path);
         if (error && error->code != CODE_NOT_FOUND)
             return g_steal_pointer(&error);
     }
-    if (!source->paths->len)
+    if (!files->paths->len)
         return nothing_in_range(segments);
-    *out = g_steal_pointer(&source);
+    *out = g_steal_pointer(&files);
     return NULL;
 }

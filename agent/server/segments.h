@@ -2,7 +2,7 @@
 // the results and under names of one pattern, so that no result of a user's is ever taken for one.
 #pragma once
 
-#include "server/source.h"
+#include "server/fileset.h"
 
 #define CONTINUOUS_ID "continuous"
 
@@ -24,8 +24,8 @@ GArray *segments_list(const char *results_folder);
 void segments_prune(const char *results_folder, double oldest_unix_s, uint64_t most_bytes);
 
 // The segments that overlap a range.
-struct error *segments_source(const char *results_folder, double since_unix_s, double until_unix_s,
-                              struct source **out);
+struct error *segments_in_range(const char *results_folder, double since_unix_s,
+                                double until_unix_s, struct fileset **out);
 
 static inline double unix_now_s(void)
 {

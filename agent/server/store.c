@@ -61,10 +61,10 @@ static int compare_key(const void *entry, const void *key)
     return strcmp(((const struct store_entry *)entry)->key, key);
 }
 
-static struct store_entry *claim(struct store *store, const struct source *source)
+static struct store_entry *claim(struct store *store, const struct fileset *files)
 {
-    const char *first = source->paths->pdata[0];
-    g_autofree char *key = g_strdup_printf("%u %s", source->paths->len, first);
+    const char *first = files->paths->pdata[0];
+    g_autofree char *key = g_strdup_printf("%u %s", files->paths->len, first);
     LOCKED(&store->lock);
     GList *link = g_queue_find_custom(&store->entries, key, compare_key);
     struct store_entry *entry = link ? link->data : g_new0(struct store_entry, 1);
@@ -78,29 +78,29 @@ static struct store_entry *claim(struct store *store, const struct source *sourc
 }
 
 // A file that changes while nobody records it may have been replaced by a copy, so it is read anew.
-static struct error *refresh(struct store_entry *entry, const struct source *source)
+static struct error *refresh(struct store_entry *entry, const struct fileset *files)
 {
     const struct profile *held = entry->profile;
-    bool same = held && strcmp(entry->identity, source->identity->str) == 0;
+    bool same = held && strcmp(entry->identity, files->identity->str) == 0;
     bool growing = same && (held->state == PROFILE_RECORDING || held->state == PROFILE_PAUSED);
-    if (same && !growing && strcmp(entry->growth, source->growth->str) == 0)
+    if (same && !growing && strcmp(entry->growth, files->growth->str) == 0)
         return NULL;
     g_free(entry->identity);
     g_free(entry->growth);
-    entry->identity = g_strdup(source->identity->str);
-    entry->growth = g_strdup(source->growth->str);
+    entry->identity = g_strdup(files->identity->str);
+    entry->growth = g_strdup(files->growth->str);
     if (growing)
         return profile_update(entry->profile);
     g_clear_pointer(&entry->profile, profile_destroy);
-    return profile_open_many(source->id, (const char *const *)source->paths->pdata,
-                             source->paths->len, &entry->profile);
+    return profile_open_many(files->id, (const char *const *)files->paths->pdata, files->paths->len,
+                             &entry->profile);
 }
 
-struct error *store_borrow(struct store *store, const struct source *source, struct loan *loan)
+struct error *store_borrow(struct store *store, const struct fileset *files, struct loan *loan)
 {
-    struct store_entry *entry = claim(store, source);
+    struct store_entry *entry = claim(store, files);
     g_mutex_lock(&entry->lock);
-    struct error *error = refresh(entry, source);
+    struct error *error = refresh(entry, files);
     if (error)
         g_clear_pointer(&entry->profile, profile_destroy);
     *loan = (struct loan){entry->profile, entry};

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "server/source.h"
+#include "server/fileset.h"
 
 struct store;
 
@@ -16,7 +16,7 @@ struct loan {
 struct store *store_create(uint64_t limit_bytes);
 void store_destroy(struct store *store);
 
-struct error *store_borrow(struct store *store, const struct source *source, struct loan *loan);
+struct error *store_borrow(struct store *store, const struct fileset *files, struct loan *loan);
 void store_return(struct loan *loan); // accepts one that is empty
 
 // `AUTO_LOAN struct loan loan = {0};`

@@ -7,7 +7,7 @@
 
 #include "diagnose/error.h"
 
-struct source {
+struct fileset {
     char *id;
     GPtrArray *paths; // oldest first
     int fd;           // of the last file
@@ -17,19 +17,19 @@ struct source {
     GString *growth;   // how far it has
 };
 
-struct source *source_create(const char *id);
-void source_free(struct source *source); // accepts NULL
-typedef struct source source_guard;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(source_guard, source_free)
-#define AUTO_SOURCE g_autoptr(source_guard)
+struct fileset *fileset_create(const char *id);
+void fileset_free(struct fileset *files); // accepts NULL
+typedef struct fileset fileset_guard;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(fileset_guard, fileset_free)
+#define AUTO_FILESET g_autoptr(fileset_guard)
 
 // Adds a regular file. Links are not followed.
-struct error *source_add(struct source *source, const char *path);
+struct error *fileset_add(struct fileset *files, const char *path);
 
 // Refuses an id that could name anything but a result in the folder.
-struct error *source_check_id(const char *id);
+struct error *fileset_check_id(const char *id);
 
-struct error *source_find(const char *folder, const char *id, struct source **out);
+struct error *fileset_find(const char *folder, const char *id, struct fileset **out);
 
 // Changes whenever the files do.
-char *source_version(const struct source *source);
+char *fileset_version(const struct fileset *files);
