@@ -9,3 +9,4 @@ LWS_SONAME = $(shell readelf -d $$($(CC) -print-file-name=libwebsockets.so) | se
 $(BUILD)/agent/server/hub.o $(BUILD)/tidy/agent/server/hub.c.ok: private SOURCE_FLAGS += -DLWS_SONAME='"$(LWS_SONAME)"'
 $(BUILD)/agent/server/api_assets.o: $(foreach name,index.html viewer.js viewer.css,$(BUILD)/web/$(name) $(BUILD)/web/$(name).gz)
 $(BUILD)/agent/server/api_openapi.o: proto/openapi.json proto/views.schema.json proto/live.schema.json
+$(BUILD)/tests/unit/server_test.o: proto/openapi.json

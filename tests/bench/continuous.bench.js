@@ -1,0 +1,60 @@
+// What `serve --continuous` costs, with all its children, in a PID namespace where one process is
+// always busy and others come and go. Time in the sampling interrupt falls on the targets instead.
+import fs from "node:fs";
+import os from "node:os";
+
+import { sleep } from "../support/hotline.js";
+import { agentInNamespace, childrenOf } from "../support/serving.js";
+
+const SEGMENT_S = 15 * 60;
+const CHURN = "while :; do ls -R /usr/include | sort | gzip >/dev/null; sleep 0.2; done";
+
+function usage(agent) {
+  const read = (pid, name) => fs.readFileSync(`/proc/${pid}/${name}`, "utf8");
+  const total = { seconds: 0, megabytes: 0 };
+  const add = (pid) => {
+    try {
+      if (!read(pid, "cmdline").split("\0")[0].endsWith("hotline")) return;
+      // Its own ticks, and those of the children that it has waited for.
+      const ticks = read(pid, "stat").split(") ").at(-1).split(" ").slice(11, 15);
+      total.seconds += ticks.reduce((sum, each) => sum + Number(each), 0) / 100;
+      total.megabytes += read(pid, "smaps_rollup").match(/^Pss:\s+(\d+)/m)[1] * 1024e-6;
+      childrenOf(pid).forEach(add);
+    } catch {
+      // It ended meanwhile.
+    }
+  };
+  childrenOf(agent.process.pid).forEach(add);
+  return total;
+}
+
+async function end(agent) {
+  process.kill(childrenOf(agent.process.pid)[0], "SIGTERM");
+  await agent.process.exited;
+}
+
+export default async function (scratch) {
+  const [warmSeconds, steadySeconds] = [8, 20];
+  const agent = await agentInNamespace(scratch, ["--continuous"], CHURN);
+  await sleep(warmSeconds * 1000);
+  const warm = usage(agent);
+  await sleep(steadySeconds * 1000);
+  const steady = usage(agent);
+  await end(agent);
+  const segmentSeconds = warm.seconds + ((steady.seconds - warm.seconds) / steadySeconds) * (SEGMENT_S - warmSeconds);
+
+  // Many short segments stand for the days of a soak. Medians leave out the handovers.
+  const soaked = await agentInNamespace(scratch, ["--continuous", "--segment", "2s", "--keep", "6s"], CHURN);
+  const sizes = [];
+  while (sizes.length < 40) {
+    await sleep(500);
+    sizes.push(usage(soaked).megabytes);
+  }
+  await end(soaked);
+  const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
+  return [
+    { measure: "Continuous recording: share of the machine's CPU, 28 s extended to a 15-minute segment", hotline: (100 * segmentSeconds) / SEGMENT_S / os.cpus().length, unit: "%", goal: "under 0.3" },
+    { measure: "Continuous recording: memory (PSS) of the agent and its children", hotline: steady.megabytes, unit: "MB", goal: "under 100" },
+    { measure: "Continuous recording: change in that memory over ten segments", hotline: median(sizes.slice(-12)) - median(sizes.slice(4, 16)), unit: "MB", goal: "flat" },
+  ];
+}
