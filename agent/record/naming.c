@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "record/naming_excerpts.h"
 #include "record/naming_heat.h"
@@ -23,6 +25,22 @@ static void module_free(void *data)
     g_bytes_unref(module->written_report);
     g_ptr_array_unref(module->diagnoses);
     g_free(module);
+}
+
+static struct error *check_folders(const GPtrArray *folders, const char *option, bool may_map)
+{
+    for (unsigned i = 0; folders && i < folders->len; i++) {
+        const char *given = folders->pdata[i], *mapped = may_map ? strchr(given, '=') : NULL;
+        if (access(given, R_OK) != 0 && (!mapped || access(mapped + 1, R_OK) != 0))
+            return error_new(CODE_USAGE, "name a folder that you can read", "%s %s: %m", option, given);
+    }
+    return NULL;
+}
+
+struct error *naming_check_options(const struct naming_options *options)
+{
+    TRY(check_folders(options->symbol_folders, "--symbols", false));
+    return check_folders(options->source_folders, "--sources", true);
 }
 
 struct naming *naming_create(struct result_writer *writer, const struct naming_options *options)
@@ -93,7 +111,7 @@ void naming_add_location(struct naming *naming, uint32_t location_id, uint32_t m
     if (location_id >= naming->locations->len)
         g_array_set_size(naming->locations, location_id + 1);
     struct naming_location *location = naming_location_at(naming, location_id);
-    if (!module || location->module_id)
+    if (!module || !location_id || location->module_id)
         return;
     *location = (struct naming_location){.module_id = module_id, .address = address};
     if (module->kind == RESULT__MODULE_KIND__JIT ||

@@ -20,6 +20,9 @@ struct naming_options {
     uint64_t data_limit_bytes; // source and code take a small part of it at most; 0 for none
 };
 
+// Refuses a folder that is not there.
+struct error *naming_check_options(const struct naming_options *options);
+
 struct naming *naming_create(struct result_writer *writer, const struct naming_options *options);
 void naming_destroy(struct naming *naming); // accepts NULL
 

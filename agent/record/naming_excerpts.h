@@ -25,6 +25,9 @@ void excerpts_choose(struct naming *naming, uint64_t samples);
 // Writes the answer to ASK_CODE, to ASK_SOURCE, or to ASK_DEBUGINFOD about a source.
 void excerpts_take(struct naming *naming, struct job *job);
 
+// Adds lines of text about what was written, and diagnoses of what could not be.
+void excerpts_tell(const struct naming *naming, GPtrArray *changes, GPtrArray *diagnoses);
+
 // For resolving: what the result holds already.
 void excerpts_keep_code(struct naming *naming, const Result__Code *code);
 void excerpts_keep_source(struct naming *naming, const Result__Source *source);

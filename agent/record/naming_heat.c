@@ -63,3 +63,12 @@ void heat_spread(const struct heat *heat, GArray *locations)
         }
     }
 }
+
+uint64_t *heat_by_module(const GArray *locations, size_t module_count)
+{
+    uint64_t *self = g_new0(uint64_t, module_count + 1);
+    const struct naming_location *at = (const struct naming_location *)locations->data;
+    for (unsigned id = 0; id < locations->len; id++)
+        self[at[id].module_id] += at[id].self;
+    return self;
+}

@@ -17,3 +17,6 @@ uint64_t heat_samples(const struct heat *heat);
 
 // Sets `self` and `total` in an array of struct naming_location. Recursion counts at each level.
 void heat_spread(const struct heat *heat, GArray *locations);
+
+// The sum of `self` for each module id.
+uint64_t *heat_by_module(const GArray *locations, size_t module_count);

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "record/naming_excerpts.h"
+#include "record/naming_heat.h"
 #include "symbols/download.h"
 
 #define MOST_NAMES_AT_ONCE 16384
@@ -111,9 +112,7 @@ static void reward(struct naming *naming, struct module_state *module)
 
 void naming_reward_hot_modules(struct naming *naming, uint64_t samples)
 {
-    g_autofree uint64_t *self = g_new0(uint64_t, naming->modules->len + 1);
-    for (unsigned id = 0; id < naming->locations->len; id++)
-        self[naming_location_at(naming, id)->module_id] += naming_location_at(naming, id)->self;
+    g_autofree uint64_t *self = heat_by_module(naming->locations, naming->modules->len);
     for (unsigned id = 1; id < naming->modules->len; id++)
         if (self[id] >= CLAMP(samples * HOT_PERCENT / 100, HOT_FEWEST_SAMPLES, HOT_MANY_SAMPLES))
             reward(naming, naming_module_at(naming, id));

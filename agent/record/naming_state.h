@@ -7,6 +7,7 @@
 struct naming_location {
     uint32_t module_id;
     uint32_t first_excerpt, excerpt_count; // in excerpts->of_locations
+    uint32_t meaning; // a hash of its chain
     uint64_t address;
     uint64_t self, total; // samples, as of the last heat_spread()
 };
@@ -36,6 +37,7 @@ struct module_state {
     // When resolving: what the result has already, and what came of the search.
     enum symbol_level earlier_level;
     bool is_left_alone;
+    uint32_t renamed;
     GPtrArray *diagnoses;
 };
 

@@ -232,7 +232,7 @@ static const char *path_in(struct debug_info *info, Dwarf_Die *die, unsigned nam
     return path_of(info, unit, dwarf_filesrc(files, number, NULL, NULL));
 }
 
-void debug_info_line(struct debug_info *info, uint64_t elf_addr, const char **path, uint32_t *line)
+static void innermost_line(struct debug_info *info, uint64_t elf_addr, const char **path, uint32_t *line)
 {
     struct unit *unit = unit_at(info, elf_addr);
     Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, elf_addr) : NULL;
@@ -296,19 +296,52 @@ static struct chain_link link_for(struct debug_info *info, const struct unit *un
     return (struct chain_link){&definition->names, definition->path, definition->line};
 }
 
-void debug_info_chain(struct debug_info *info, uint64_t elf_addr, GArray *links)
+static struct scope *function_at(struct debug_info *info, struct unit *unit, uint64_t elf_addr)
 {
-    struct unit *unit = unit_at(info, elf_addr);
     if (unit && !unit->functions)
         index_functions(info, unit);
     struct scope *function = unit ? scopes_find(unit->functions, elf_addr) : NULL;
+    if (function && !function->calls)
+        function->calls = scopes_of_inlined_calls(&function->die);
+    return function;
+}
+
+static struct scope *caller_of(const struct scope *function, const struct scope *call)
+{
+    return call->caller ? &g_array_index(function->calls->all, struct scope, call->caller - 1) : NULL;
+}
+
+static void call_site(struct debug_info *info, struct scope *call, const char **path, uint32_t *line)
+{
+    if (!call->path) {
+        call->path = path_in(info, &call->die, DW_AT_call_file);
+        call->line = number_in(&call->die, DW_AT_call_line);
+    }
+    *path = call->path;
+    *line = call->line;
+}
+
+void debug_info_line(struct debug_info *info, uint64_t elf_addr, const char **path, uint32_t *line)
+{
+    struct scope *function = function_at(info, unit_at(info, elf_addr), elf_addr);
+    struct scope *call = function ? scopes_find(function->calls, elf_addr) : NULL;
+    while (call && call->caller)
+        call = caller_of(function, call);
+    if (call)
+        call_site(info, call, path, line);
+    else
+        innermost_line(info, elf_addr, path, line);
+}
+
+void debug_info_chain(struct debug_info *info, uint64_t elf_addr, GArray *links)
+{
+    struct unit *unit = unit_at(info, elf_addr);
+    struct scope *function = function_at(info, unit, elf_addr);
     if (!function)
         return;
-    if (!function->calls)
-        function->calls = scopes_of_inlined_calls(&function->die);
     const char *path = NULL;
     uint32_t line = 0;
-    debug_info_line(info, elf_addr, &path, &line);
+    innermost_line(info, elf_addr, &path, &line);
     for (struct scope *call = scopes_find(function->calls, elf_addr);;) {
         struct chain_link link = link_for(info, unit, &(call ?: function)->die);
         link.path = path;
@@ -316,10 +349,8 @@ void debug_info_chain(struct debug_info *info, uint64_t elf_addr, GArray *links)
         g_array_append_val(links, link);
         if (!call)
             return;
-        path = path_in(info, &call->die, DW_AT_call_file);
-        line = number_in(&call->die, DW_AT_call_line);
-        call = call->caller ? &g_array_index(function->calls->all, struct scope, call->caller - 1)
-                            : NULL;
+        call_site(info, call, &path, &line);
+ call = caller_of(function, call);
     }
 }
 

@@ -14,7 +14,8 @@ struct debug_info *debug_info_create(struct opener *opener, struct found_files *
                                      const char *module_path, struct symtab *symtab);
 void debug_info_destroy(struct debug_info *info); // accepts NULL
 
-// Leaves its results alone where there is no line.
+// In the function that holds the code: inlined code has the line of its call. Leaves its results
+// alone where there is none.
 void debug_info_line(struct debug_info *info, uint64_t elf_addr, const char **path, uint32_t *line);
 
 // Appends to an array of struct chain_link, innermost first; nothing outside known functions.

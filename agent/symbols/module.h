@@ -29,7 +29,7 @@ uint64_t module_elf_addr(const struct module *module, uint64_t address);
 const struct function *module_chain(struct module *module, uint64_t elf_addr, bool with_lines,
                                     GArray *links);
 
-// The line of the innermost function. `path` is NULL if there is none.
+// The line in the function that holds the code. `path` is NULL if there is none.
 void module_line(struct module *module, uint64_t elf_addr, const char **path, uint32_t *line);
 
 // NULL if it has none.

@@ -10,12 +10,7 @@
 
 static enum symbol_level level_of(const struct module *module)
 {
-    const char *origin = symtab_origin(module->symtab);
-    if (found_files_dwarf(&module->files))
-        return LEVEL_LINES;
-    if (*origin)
-        return strcmp(origin, "dynsym") == 0 ? LEVEL_EXPORTS : LEVEL_SYMBOLS;
-    return module->files.binary ? LEVEL_BOUNDS : LEVEL_NOTHING;
+    return symbol_level_of(symtab_origin(module->symtab), found_files_dwarf(&module->files), module->files.binary);
 }
 
 static bool lines_are_costly(const struct module *module)
@@ -42,7 +37,10 @@ static char *places_tried(const struct module *module)
 
 static void set_debug_file_fix(const struct module *module, struct diagnosis *diagnosis)
 {
-    if (module->package)
+    if (!module->description.build_id.size)
+        diagnosis_set_fix(diagnosis, "record a build that has -g and is not stripped; link with "
+                                     "-Wl,--build-id so that symbols can also be added later");
+    else if (module->package)
         diagnosis_set_fix(diagnosis, "%s, then run: hotline resolve RESULT", module->package);
     else if (mapped_elf_section(module->files.binary, ".gnu_debuglink", NULL).left)
         diagnosis_set_fix(diagnosis, "install its debug package, set DEBUGINFOD_URLS, or put its "

@@ -45,6 +45,16 @@ void diagnosis_take(struct bytes *message, GPtrArray *diagnoses)
     diagnoses_add(diagnoses, code, severity, fix, "%s", text);
 }
 
+enum symbol_level symbol_level_of(const char *symbols_from, bool has_lines, bool has_binary)
+{
+    // Go's own table has lines, but no inline chains.
+    if (has_lines && strcmp(symbols_from, "Go table") != 0)
+        return LEVEL_LINES;
+    if (*symbols_from)
+        return strcmp(symbols_from, "dynsym") == 0 ? LEVEL_EXPORTS : LEVEL_SYMBOLS;
+    return has_binary ? LEVEL_BOUNDS : LEVEL_NOTHING;
+}
+
 void report_put(GByteArray *message, const struct report *report)
 {
     wire_u8(message, report->level);

@@ -39,6 +39,9 @@ struct module_description description_take(struct bytes *message); // points int
 
 enum symbol_level { LEVEL_NOTHING, LEVEL_BOUNDS, LEVEL_EXPORTS, LEVEL_SYMBOLS, LEVEL_LINES };
 
+// By what a report says.
+enum symbol_level symbol_level_of(const char *symbols_from, bool has_lines, bool has_binary);
+
 struct report {
     enum symbol_level level;
     bool has_binary;

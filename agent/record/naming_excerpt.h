@@ -1,0 +1,55 @@
+// One piece of code or source that a result may store: what the parts of naming_excerpts share.
+#pragma once
+
+#include "record/naming_excerpts.h"
+
+// A function's code, or its lines in one file.
+struct excerpt {
+    uint32_t module_id, function_id;
+    uint32_t file_id;    // 0 for code
+    uint64_t start, end; // addresses or lines
+    uint32_t number;
+    struct identity *identity;
+    GBytes *known_code;
+    uint32_t asked_function_id; // what its code was last stored for
+ 
+    uint64_t self, total;
+};
+
+struct source_file {
+    char *path;
+    GHashTable *blocks; // asked for or stored
+    bool is_described, has_text, is_missing, asked_debuginfod;
+    char *download;
+    bool had_text, is_doubted; // in the result that is being resolved
+};
+
+struct excerpts {
+    GPtrArray *all;
+    GHashTable *by_key;
+    GArray *of_locations; // numbers in `all`
+    GHashTable *files;    // by id
+    uint64_t spent;
+ unsigned codes_written, files_written;
+ GPtrArray *first_troubles; // diagnoses of the hottest sources
+};
+
+static inline struct source_file *file_at(const struct excerpts *excerpts, uint32_t id)
+{
+    return g_hash_table_lookup(excerpts->files, GUINT_TO_POINTER(id));
+}
+
+static inline bool afford(struct excerpts *excerpts, uint64_t bytes, uint64_t budget)
+{
+    if (excerpts->spent + bytes > budget)
+        return false;
+    excerpts->spent += bytes;
+    return true;
+}
+
+// Each asks for what is not stored yet, if all that is spent then stays within `budget`.
+void excerpt_ask_code(struct naming *naming, struct excerpt *excerpt, uint64_t budget);
+void excerpt_ask_source(struct naming *naming, const struct excerpt *excerpt, uint64_t budget);
+
+void excerpt_take_code(struct naming *naming, const struct excerpt *excerpt, struct job *job);
+void excerpt_take_source(struct naming *naming, const struct excerpt *excerpt, struct job *job);
