@@ -32,7 +32,8 @@ static struct error *check_folders(const GPtrArray *folders, const char *option,
     for (unsigned i = 0; folders && i < folders->len; i++) {
         const char *given = folders->pdata[i], *mapped = may_map ? strchr(given, '=') : NULL;
         if (access(given, R_OK) != 0 && (!mapped || access(mapped + 1, R_OK) != 0))
-            return error_new(CODE_USAGE, "name a folder that you can read", "%s %s: %m", option, given);
+            return error_new(CODE_USAGE, "name a folder that you can read", "%s %s: %m", option,
+                             given);
     }
     return NULL;
 }

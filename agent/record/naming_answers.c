@@ -46,7 +46,8 @@ static struct decoded_function *take_function(struct chain_decoder *decoder, uin
                : &g_array_index(decoder->functions, struct decoded_function, index);
 }
 
-static void take_chain(struct chain_decoder *decoder, struct module_state *module, uint32_t location_id, bool is_wanted)
+static void take_chain(struct chain_decoder *decoder, struct module_state *module,
+                       uint32_t location_id, bool is_wanted)
 {
     struct naming *naming = decoder->naming;
     struct naming_location *location = naming_location_at(naming, location_id);
@@ -56,7 +57,7 @@ static void take_chain(struct chain_decoder *decoder, struct module_state *modul
     is_wanted &= bytes_u8(decoder->answer) || module->has_binary || !naming->is_resolving;
     uint32_t earlier_meaning = location->meaning;
     if (is_wanted)
- excerpts_reset_location(naming, location);
+        excerpts_reset_location(naming, location);
     struct result_line chain[DEEPEST_CHAIN];
     size_t depth = 0;
     for (uint32_t left = bytes_u32(decoder->answer); left; left--) {
@@ -144,7 +145,8 @@ void naming_take_report(struct naming *naming, struct module_state *module, stru
         module->has_binary = report.has_binary;
         module->lines_are_costly = report.lines_are_costly && !module->has_lines;
         module->has_lines = report.has_lines || (report.lines_are_costly && module->has_lines);
-        module->is_left_alone = naming->is_resolving && report.level < MAX(module->earlier_level, LEVEL_BOUNDS);
+        module->is_left_alone =
+            naming->is_resolving && report.level < MAX(module->earlier_level, LEVEL_BOUNDS);
         if (!module->is_left_alone)
             write_report(naming, module, &report);
         g_bytes_unref(module->written_report);

@@ -2,16 +2,16 @@
 
 void excerpt_ask_code(struct naming *naming, struct excerpt *excerpt, uint64_t budget)
 {
- const struct module_state *module = naming_module_at(naming, excerpt->module_id);
+    const struct module_state *module = naming_module_at(naming, excerpt->module_id);
     bool with_lines = naming_reads_lines(module);
     uint64_t size = excerpt->end - excerpt->start;
     bool is_current = excerpt->asked_function_id == excerpt->function_id;
- // While lines are on their way, so is the id of the function.
- if (is_current || (with_lines && !module->detailed) || module->is_left_alone ||
+    // While lines are on their way, so is the id of the function.
+    if (is_current || (with_lines && !module->detailed) || module->is_left_alone ||
         !(module->has_binary || excerpt->known_code) ||
         !(excerpt->asked_function_id || afford(naming->excerpts, size + size / 2, budget)))
         return;
-    
+
     excerpt->asked_function_id = excerpt->function_id;
     struct job *job = job_new(with_lines ? LANE_DETAILS : LANE_NAMES, ASK_CODE,
                               &module->description, &module->files);
@@ -27,7 +27,7 @@ void excerpt_ask_code(struct naming *naming, struct excerpt *excerpt, uint64_t b
 
 void excerpt_take_code(struct naming *naming, const struct excerpt *excerpt, struct job *job)
 {
- struct bytes *answer = &job->answer;
+    struct bytes *answer = &job->answer;
     Result__Code code = RESULT__CODE__INIT;
     code.module_id = excerpt->module_id;
     code.function_id = excerpt->function_id;
@@ -61,8 +61,7 @@ void excerpt_take_code(struct naming *naming, const struct excerpt *excerpt, str
     code.target_addresses = (uint64_t *)targets->data;
     code.target_names = (char **)names->pdata;
     if (!bytes.left || answer->failed)
- return;
- result_writer_add(naming->writer, &code.base, RESULT_ONCE);
- naming->excerpts->codes_written++;
+        return;
+    result_writer_add(naming->writer, &code.base, RESULT_ONCE);
+    naming->excerpts->codes_written++;
 }
-

@@ -12,7 +12,7 @@ struct excerpt {
     struct identity *identity;
     GBytes *known_code;
     uint32_t asked_function_id; // what its code was last stored for
- 
+
     uint64_t self, total;
 };
 
@@ -30,8 +30,8 @@ struct excerpts {
     GArray *of_locations; // numbers in `all`
     GHashTable *files;    // by id
     uint64_t spent;
- unsigned codes_written, files_written;
- GPtrArray *first_troubles; // diagnoses of the hottest sources
+    unsigned codes_written, files_written;
+    GPtrArray *first_troubles; // diagnoses of the hottest sources
 };
 
 static inline struct source_file *file_at(const struct excerpts *excerpts, uint32_t id)

@@ -8,7 +8,6 @@
 #define RESOLVING_BUDGET (4 << 20)
 #define SHARE_OF_DATA_LIMIT 8
 
-
 // A sample in a function's callees counts for this many times less than one in its own code.
 #define CALLEE_DISCOUNT 50
 #define FEWEST_SAMPLES 5
@@ -51,7 +50,8 @@ struct excerpts *excerpts_create(void)
     *excerpts = (struct excerpts){g_ptr_array_new_with_free_func(excerpt_free),
                                   g_hash_table_new(excerpt_hash, excerpt_equal),
                                   g_array_new(false, false, sizeof(uint32_t)),
-                                  g_hash_table_new_full(NULL, NULL, NULL, source_file_free), .first_troubles = diagnoses_new()};
+                                  g_hash_table_new_full(NULL, NULL, NULL, source_file_free),
+                                  .first_troubles = diagnoses_new()};
     return excerpts;
 }
 
@@ -61,7 +61,7 @@ void excerpts_destroy(struct excerpts *excerpts)
     g_hash_table_unref(excerpts->by_key);
     g_array_unref(excerpts->of_locations);
     g_hash_table_unref(excerpts->files);
- g_ptr_array_unref(excerpts->first_troubles);
+    g_ptr_array_unref(excerpts->first_troubles);
     g_free(excerpts);
 }
 
@@ -121,8 +121,11 @@ void excerpts_add_line(struct naming *naming, struct naming_location *location,
                        const struct result_function *function, const struct result_line *line,
                        struct identity *identity)
 {
-    location->meaning = ((location->meaning * HASH_FACTOR + line->function_id) * HASH_FACTOR + line->file_id) * HASH_FACTOR + line->line;
- if (!line->file_id || !(line->line || function->line))
+    location->meaning =
+        ((location->meaning * HASH_FACTOR + line->function_id) * HASH_FACTOR + line->file_id) *
+            HASH_FACTOR +
+        line->line;
+    if (!line->file_id || !(line->line || function->line))
         return;
     uint64_t last = line->line ?: function->line;
     bool starts_here = function->file_id == line->file_id && function->line;
@@ -205,12 +208,11 @@ void excerpts_keep_code(struct naming *naming, const Result__Code *code)
     struct excerpt *excerpt =
         intern(naming->excerpts, (struct excerpt){code->module_id, .start = code->address,
                                                   .end = code->address + code->bytes.len});
-    
- excerpt->asked_function_id = excerpt->function_id = code->function_id;
- g_bytes_unref(excerpt->known_code);
- excerpt->known_code = g_bytes_new(code->bytes.data, MIN(code->bytes.len, LARGEST_CODE));
-}
 
+    excerpt->asked_function_id = excerpt->function_id = code->function_id;
+    g_bytes_unref(excerpt->known_code);
+    excerpt->known_code = g_bytes_new(code->bytes.data, MIN(code->bytes.len, LARGEST_CODE));
+}
 
 void excerpts_take(struct naming *naming, struct job *job)
 {
@@ -222,9 +224,11 @@ void excerpts_tell(const struct naming *naming, GPtrArray *changes, GPtrArray *d
 {
     const struct excerpts *excerpts = naming->excerpts;
     if (excerpts->codes_written)
-        g_ptr_array_add(changes, g_strdup_printf("stored the code of %u function(s)", excerpts->codes_written));
+        g_ptr_array_add(
+            changes, g_strdup_printf("stored the code of %u function(s)", excerpts->codes_written));
     if (excerpts->files_written)
-        g_ptr_array_add(changes, g_strdup_printf("stored text from %u source file(s)", excerpts->files_written));
+        g_ptr_array_add(changes, g_strdup_printf("stored text from %u source file(s)",
+                                                 excerpts->files_written));
     while (excerpts->first_troubles->len)
- g_ptr_array_add(diagnoses, g_ptr_array_steal_index(excerpts->first_troubles, 0));
+        g_ptr_array_add(diagnoses, g_ptr_array_steal_index(excerpts->first_troubles, 0));
 }

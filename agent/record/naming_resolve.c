@@ -56,12 +56,14 @@ static void read_functions(struct resolver *resolver, const Result__Functions *f
     for (uint64_t i = 0, sum = 0; i < MIN(functions->n_id_deltas, functions->n_names); i++) {
         uint32_t id = next_id(resolver, &sum, functions->id_deltas[i]);
         g_array_set_size(resolver->functions, MAX(resolver->functions->len, id + 1));
-        struct known_function *function = &g_array_index(resolver->functions, struct known_function, id);
+        struct known_function *function =
+            &g_array_index(resolver->functions, struct known_function, id);
         known_function_clear(function);
         const char *name = functions->names[i], *tail = CELL(functions, full_name_tails, i) ?: "";
         *function = (struct known_function){
             g_strdup(name), *tail == '\n' ? g_strdup(tail + 1) : g_strconcat(name, tail, NULL),
-            CELL(functions, module_ids, i), CELL(functions, file_ids, i), CELL(functions, lines, i)};
+            CELL(functions, module_ids, i), CELL(functions, file_ids, i),
+            CELL(functions, lines, i)};
     }
 }
 
@@ -69,15 +71,17 @@ static void read_module(struct naming *naming, const Result__Module *stored)
 {
     if (!stored->id || stored->id > MOST_MODULES)
         return;
-    naming_add_module(naming, &(struct naming_module){stored->id, stored->kind, stored->name, stored->path,
-                                                      .build_id = stored->build_id.data,
-                                                      .build_id_size = stored->build_id.len});
+    naming_add_module(naming,
+                      &(struct naming_module){stored->id, stored->kind, stored->name, stored->path,
+                                              .build_id = stored->build_id.data,
+                                              .build_id_size = stored->build_id.len});
     struct module_state *module = naming_module_at(naming, stored->id);
     if (module->has_report || module->earlier_level)
         return;
     module->description.has_file_offsets = false;
     // Only a build id ties a file to a result; and the kernel that runs now may be another.
-    module->has_report = module->is_left_alone = stored->kind != RESULT__MODULE_KIND__NATIVE || !stored->build_id.len;
+    module->has_report = module->is_left_alone =
+        stored->kind != RESULT__MODULE_KIND__NATIVE || !stored->build_id.len;
 }
 
 static void read_report(struct naming *naming, const Result__ModuleReport *report)
@@ -86,7 +90,8 @@ static void read_report(struct naming *naming, const Result__ModuleReport *repor
     if (!module)
         return;
     module->description.has_file_offsets = report->has_file_offsets;
-    module->earlier_level = symbol_level_of(report->symbols_from, report->has_lines, !report->has_file_offsets);
+    module->earlier_level =
+        symbol_level_of(report->symbols_from, report->has_lines, !report->has_file_offsets);
 }
 
 static void read_definitions(struct resolver *resolver, const Result__Chunk *chunk)
@@ -103,7 +108,8 @@ static void read_definitions(struct resolver *resolver, const Result__Chunk *chu
         const Result__Locations *locations = chunk->locations[i];
         for (uint64_t row = 0, sum = 0, address = 0; row < locations->n_id_deltas; row++) {
             address += (uint64_t)CELL(locations, address_deltas, row);
-            naming_add_location(resolver->naming, next_id(resolver, &sum, locations->id_deltas[row]),
+            naming_add_location(resolver->naming,
+                                next_id(resolver, &sum, locations->id_deltas[row]),
                                 CELL(locations, module_ids, row), address);
         }
     }
@@ -127,10 +133,13 @@ static void teach_writer(const struct resolver *resolver)
             excerpts_file(naming, stand_in);
     }
     for (uint32_t id = 1; id < resolver->functions->len; id++) {
-        const struct known_function *known = &g_array_index(resolver->functions, struct known_function, id);
-        struct result_function function = {known->module_id, known->name, known->full_name, known->file_id, known->line};
+        const struct known_function *known =
+            &g_array_index(resolver->functions, struct known_function, id);
+        struct result_function function = {known->module_id, known->name, known->full_name,
+                                           known->file_id, known->line};
         if (!known->name || result_writer_function(naming->writer, &function) != id)
-            result_writer_function(naming->writer, &(struct result_function){0, "\n", .file_id = id});
+            result_writer_function(naming->writer,
+                                   &(struct result_function){0, "\n", .file_id = id});
     }
 }
 
@@ -140,15 +149,20 @@ static void read_symbols(struct resolver *resolver, const Result__Symbols *symbo
     for (uint64_t row = 0, id = 0, at = 0; row < symbols->n_location_id_deltas; row++) {
         id += (uint64_t)symbols->location_id_deltas[row];
         uint64_t end = MIN(at + CELL(symbols, depths, row), symbols->n_function_ids);
-        struct naming_location *location = id < naming->locations->len ? naming_location_at(naming, id) : NULL;
+        struct naming_location *location =
+            id < naming->locations->len ? naming_location_at(naming, id) : NULL;
         if (location && location->module_id)
             excerpts_reset_location(naming, location);
         for (; location && location->module_id && at < end; at++) {
-            struct result_line line = {symbols->function_ids[at], CELL(symbols, file_ids, at), CELL(symbols, lines, at)};
+            struct result_line line = {symbols->function_ids[at], CELL(symbols, file_ids, at),
+                                       CELL(symbols, lines, at)};
             struct known_function known = {0};
             if (line.function_id < resolver->functions->len)
                 known = g_array_index(resolver->functions, struct known_function, line.function_id);
-            excerpts_add_line(naming, location, &(struct result_function){.file_id = known.file_id, .line = known.line}, &line, NULL);
+            excerpts_add_line(
+                naming, location,
+                &(struct result_function){.file_id = known.file_id, .line = known.line}, &line,
+                NULL);
         }
         at = end;
     }
@@ -201,9 +215,12 @@ static void tell_outcome(struct naming *naming, const struct resolve_outcome *ou
         if (module->renamed)
             g_ptr_array_add(outcome->changes,
                             g_strdup_printf("%s: named %u addresses%s", module->description.name,
-                                            module->renamed, module->detailed ? ", with lines" : ""));
-        bool matters = self[id] > heat_samples(naming->heat) / 100 && module->earlier_level < LEVEL_LINES;
-        if (matters && module->kind == RESULT__MODULE_KIND__NATIVE && !module->description.build_id.size)
+                                            module->renamed,
+                                            module->detailed ? ", with lines" : ""));
+        bool matters =
+            self[id] > heat_samples(naming->heat) / 100 && module->earlier_level < LEVEL_LINES;
+        if (matters && module->kind == RESULT__MODULE_KIND__NATIVE &&
+            !module->description.build_id.size)
             diagnoses_add(outcome->diagnoses, CODE_DEBUG_MISMATCH, SEVERITY_WARNING,
                           "link with -Wl,--build-id, or record an unstripped build",
                           "%s has no build id, so no file can be proved to be the one that ran",
@@ -212,7 +229,8 @@ static void tell_outcome(struct naming *naming, const struct resolve_outcome *ou
             const struct diagnosis *found = module->diagnoses->pdata[i];
             if (found->code == CODE_DEBUG_MISMATCH || (matters && !module->is_left_alone) ||
                 (matters && module->level == LEVEL_NOTHING))
-                diagnoses_add(outcome->diagnoses, found->code, found->severity, found->fix, "%s", found->message);
+                diagnoses_add(outcome->diagnoses, found->code, found->severity, found->fix, "%s",
+                              found->message);
         }
     }
     excerpts_tell(naming, outcome->changes, outcome->diagnoses);
@@ -229,7 +247,8 @@ static struct error *resolve_open(struct resolver *resolver, int fd, const char 
     TRY(read_all(resolver, fd, path, read_uses, &reading));
     // Half a frame that a killed recorder left would read as damage once something follows it.
     if (reading.cut_bytes && ftruncate(fd, (off_t)(reading.file_bytes - reading.cut_bytes)) != 0)
-        return error_new(CODE_IO, "work on a copy that you can write to", "cannot add to %s: %m", path);
+        return error_new(CODE_IO, "work on a copy that you can write to", "cannot add to %s: %m",
+                         path);
     naming_finish(naming, TIMEOUT_NS);
     result_writer_sync(naming->writer);
     const struct error *failure = result_writer_failure(naming->writer);

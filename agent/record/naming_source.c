@@ -48,11 +48,11 @@ void excerpt_ask_source(struct naming *naming, const struct excerpt *excerpt, ui
         return;
     if (naming->no_sources) {
         file->is_missing = true;
- if (!file->is_described)
- describe_file(naming, excerpt->file_id,
-                      &(struct diagnosis){CODE_NO_SOURCE, SEVERITY_INFO,
-                                          "the source text was left out by --no-sources",
-                                          "run: hotline resolve RESULT --sources DIR"});
+        if (!file->is_described)
+            describe_file(naming, excerpt->file_id,
+                          &(struct diagnosis){CODE_NO_SOURCE, SEVERITY_INFO,
+                                              "the source text was left out by --no-sources",
+                                              "run: hotline resolve RESULT --sources DIR"});
         return;
     }
     uint64_t first_line = MAX(excerpt->start, LINES_BEFORE + 1) - LINES_BEFORE;
@@ -115,8 +115,8 @@ static void take_text(struct naming *naming, const struct excerpt *excerpt, stru
     if (!job->answer.failed && (!file->is_described || is_first_text))
         describe_file(naming, excerpt->file_id, trouble);
     GPtrArray *told = naming->excerpts->first_troubles;
-    if (trouble && !file->had_text && !file->has_text && !file->is_missing && told->len < MOST_TROUBLES_TOLD &&
-        excerpt->self > heat_samples(naming->heat) / 100)
+    if (trouble && !file->had_text && !file->has_text && !file->is_missing &&
+        told->len < MOST_TROUBLES_TOLD && excerpt->self > heat_samples(naming->heat) / 100)
         g_ptr_array_add(told, g_ptr_array_steal_index(diagnoses, 0));
     naming->excerpts->files_written += is_first_text;
     naming->excerpts->spent -=

@@ -7,7 +7,7 @@
 struct naming_location {
     uint32_t module_id;
     uint32_t first_excerpt, excerpt_count; // in excerpts->of_locations
-    uint32_t meaning; // a hash of its chain
+    uint32_t meaning;                      // a hash of its chain
     uint64_t address;
     uint64_t self, total; // samples, as of the last heat_spread()
 };

@@ -232,7 +232,8 @@ static const char *path_in(struct debug_info *info, Dwarf_Die *die, unsigned nam
     return path_of(info, unit, dwarf_filesrc(files, number, NULL, NULL));
 }
 
-static void innermost_line(struct debug_info *info, uint64_t elf_addr, const char **path, uint32_t *line)
+static void innermost_line(struct debug_info *info, uint64_t elf_addr, const char **path,
+                           uint32_t *line)
 {
     struct unit *unit = unit_at(info, elf_addr);
     Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, elf_addr) : NULL;
@@ -308,10 +309,12 @@ static struct scope *function_at(struct debug_info *info, struct unit *unit, uin
 
 static struct scope *caller_of(const struct scope *function, const struct scope *call)
 {
-    return call->caller ? &g_array_index(function->calls->all, struct scope, call->caller - 1) : NULL;
+    return call->caller ? &g_array_index(function->calls->all, struct scope, call->caller - 1)
+                        : NULL;
 }
 
-static void call_site(struct debug_info *info, struct scope *call, const char **path, uint32_t *line)
+static void call_site(struct debug_info *info, struct scope *call, const char **path,
+                      uint32_t *line)
 {
     if (!call->path) {
         call->path = path_in(info, &call->die, DW_AT_call_file);
@@ -350,7 +353,7 @@ void debug_info_chain(struct debug_info *info, uint64_t elf_addr, GArray *links)
         if (!call)
             return;
         call_site(info, call, &path, &line);
- call = caller_of(function, call);
+        call = caller_of(function, call);
     }
 }
 

@@ -7,10 +7,10 @@
 
 struct scope {
     Dwarf_Die die;
-    uint32_t caller;      // one more than the index of the scope it is inlined in; 0 for none
+    uint32_t caller;  // one more than the index of the scope it is inlined in; 0 for none
     const char *path; // of an inlined call, once it is needed
- uint32_t line;
- struct scopes *calls; // of a function, once they are needed
+    uint32_t line;
+    struct scopes *calls; // of a function, once they are needed
 };
 
 struct scopes {

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "symbols/leb128.h"
+#include "base/leb128.h"
 #include "symbols/ranges.h"
 
 struct frames {

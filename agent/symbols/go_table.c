@@ -1,12 +1,10 @@
 #include "symbols/go_table.h"
 
+#include "binary/go_values.h"
 #include "symbols/elf_symbols.h"
-#include "symbols/leb128.h"
 #include "symbols/ranges.h"
 
-#define MAGIC_1_16 0xfffffffa
-#define MAGIC_1_18 0xfffffff0
-#define MAGIC_1_20 0xfffffff1
+#define GO_MAGIC_1_16 0xfffffffa
 
 struct go_table {
     struct bytes names, unit_files, file_names, values, functions;
@@ -51,7 +49,7 @@ static uint64_t text_start(const struct mapped_elf *file, uint64_t field_addr)
 static bool starts_table(struct bytes bytes)
 {
     uint32_t magic = bytes_u32(&bytes), sizes = bytes_u32(&bytes);
-    return (magic == MAGIC_1_16 || magic == MAGIC_1_18 || magic == MAGIC_1_20) &&
+    return (magic == GO_MAGIC_1_16 || magic == GO_MAGIC_1_18 || magic == GO_MAGIC_1_20) &&
            (sizes == 0x08010000 || sizes == 0x08040000);
 }
 
@@ -77,7 +75,7 @@ struct go_table *go_table_read(const struct mapped_elf *file)
     if (!all.left)
         return NULL;
     struct go_table *table = g_new0(struct go_table, 1);
-    bool has_offsets = bytes_u32(&header) != MAGIC_1_16;
+    bool has_offsets = bytes_u32(&header) != GO_MAGIC_1_16;
     table->address_size = has_offsets ? sizeof(uint32_t) : sizeof(uint64_t);
     table->instruction_size = bytes_u32(&header) >> 16;
     uint64_t count = bytes_u64(&header), base = 0;
@@ -131,21 +129,11 @@ void go_table_symbols(const struct go_table *table, GArray *symbols)
     }
 }
 
-// A value that changes along a function, stored as pairs of a zigzag change and a length.
 static uint32_t value_at(const struct go_table *table, uint32_t offset, uint64_t distance)
 {
-    struct bytes pairs = from_offset(table->values, offset);
-    uint32_t value = UINT32_MAX;
-    for (uint64_t covered = 0; offset && !pairs.failed;) {
-        uint32_t change = bytes_uleb128(&pairs);
-        if (!change && covered)
-            break;
-        value += (change >> 1) ^ -(change & 1);
-        covered += bytes_uleb128(&pairs) * table->instruction_size;
-        if (distance < covered)
-            return value;
-    }
-    return UINT32_MAX;
+    return offset
+               ? go_value_at(from_offset(table->values, offset), table->instruction_size, distance)
+               : UINT32_MAX;
 }
 
 bool go_table_line(const struct go_table *table, uint64_t elf_addr, const char **path,

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "symbols/leb128.h"
+#include "base/leb128.h"
 
 static const uint8_t *take_value(struct bytes *table, uint64_t form, size_t offset_size)
 {

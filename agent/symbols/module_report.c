@@ -10,7 +10,8 @@
 
 static enum symbol_level level_of(const struct module *module)
 {
-    return symbol_level_of(symtab_origin(module->symtab), found_files_dwarf(&module->files), module->files.binary);
+    return symbol_level_of(symtab_origin(module->symtab), found_files_dwarf(&module->files),
+                           module->files.binary);
 }
 
 static bool lines_are_costly(const struct module *module)

@@ -33,14 +33,16 @@ static uint64_t key_by_location(const struct frame *frame, void *context)
 static uint64_t key_by_entry(const struct frame *frame, void *context)
 {
     const struct listing *listing = context;
-    uint64_t number = GPOINTER_TO_UINT(g_hash_table_lookup(listing->entry_of, GUINT_TO_POINTER(frame->location)));
+    uint64_t number =
+        GPOINTER_TO_UINT(g_hash_table_lookup(listing->entry_of, GUINT_TO_POINTER(frame->location)));
     return frame->function == listing->subject && number ? number - 1 : TALLY_SKIP;
 }
 
 static int by_address(const void *a, const void *b, void *context)
 {
     const struct profile_location *locations = context;
-    uint64_t left = locations[*(const uint64_t *)a].address, right = locations[*(const uint64_t *)b].address;
+    uint64_t left = locations[*(const uint64_t *)a].address,
+             right = locations[*(const uint64_t *)b].address;
     return (left > right) - (left < right);
 }
 
@@ -51,8 +53,9 @@ static uint32_t id_at(const struct listing *listing, size_t index)
 
 static uint64_t address_at(const struct listing *listing, size_t index)
 {
-    return index < listing->locations->len ? listing->profile->locations.at[id_at(listing, index)].address
-                                           : UINT64_MAX;
+    return index < listing->locations->len
+               ? listing->profile->locations.at[id_at(listing, index)].address
+               : UINT64_MAX;
 }
 
 static const Result__Code *code_around(const struct listing *listing, uint32_t location_id)
@@ -61,7 +64,8 @@ static const Result__Code *code_around(const struct listing *listing, uint32_t l
     const GPtrArray *codes = profile_records(listing->profile, &result__code__descriptor);
     for (unsigned i = codes->len; i-- && listing->decoded_bytes < MOST_CODE_BYTES;) {
         const Result__Code *code = codes->pdata[i];
-        if (code->module_id == location->module && location->address - code->address < code->bytes.len &&
+        if (code->module_id == location->module &&
+            location->address - code->address < code->bytes.len &&
             code->bytes.len <= MOST_CODE_BYTES)
             return code;
     }
@@ -71,16 +75,19 @@ static const Result__Code *code_around(const struct listing *listing, uint32_t l
 // Counts the location at `index` to the entry that was added last.
 static void attach(struct listing *listing, size_t index)
 {
-    g_array_index(listing->entries, struct entry, listing->entries->len - 1).location = id_at(listing, index);
+    g_array_index(listing->entries, struct entry, listing->entries->len - 1).location =
+        id_at(listing, index);
     g_hash_table_insert(listing->entry_of, GUINT_TO_POINTER(id_at(listing, index)),
                         GUINT_TO_POINTER(listing->entries->len));
 }
 
-static char *text_with_target(const Result__Code *code, const char *holder, const struct instruction *instruction)
+static char *text_with_target(const Result__Code *code, const char *holder,
+                              const struct instruction *instruction)
 {
     uint64_t offset = instruction->target - code->address;
     if (instruction->target && offset < code->bytes.len)
-        return g_strdup_printf(offset ? "%s <%s+0x%" PRIx64 ">" : "%s <%s>", instruction->text, holder, offset);
+        return g_strdup_printf(offset ? "%s <%s+0x%" PRIx64 ">" : "%s <%s>", instruction->text,
+                               holder, offset);
     for (size_t i = 0; instruction->target && i < code->n_target_addresses; i++)
         if (code->target_addresses[i] == instruction->target)
             return g_strdup_printf("%s <%s>", instruction->text, code->target_names[i]);
@@ -100,19 +107,23 @@ static struct error *list_code(struct listing *listing, const Result__Code *code
     uint64_t row_address = 0;
     for (size_t i = 0, row = 0; i < instructions->len; i++) {
         const struct instruction *instruction = &g_array_index(instructions, struct instruction, i);
-        for (; row < code->n_lines && row_address + code->line_address_deltas[row] <= instruction->address; row++) {
+        for (; row < code->n_lines &&
+               row_address + code->line_address_deltas[row] <= instruction->address;
+             row++) {
             row_address += code->line_address_deltas[row];
             entry.file = code->line_file_ids[row];
             entry.line = code->lines[row];
         }
-        if (holder != listing->subject && address_at(listing, *next) - instruction->address > CONTEXT_BYTES &&
+        if (holder != listing->subject &&
+            address_at(listing, *next) - instruction->address > CONTEXT_BYTES &&
             instruction->address - address_at(listing, *next - 1) > CONTEXT_BYTES)
             continue;
         entry.address = instruction->address;
         entry.target = instruction->target;
         entry.text = text_with_target(code, profile->functions.at[holder].name, instruction);
         g_array_append_val(listing->entries, entry);
-        while (*next < listing->locations->len && address_at(listing, *next) - entry.address < instruction->size)
+        while (*next < listing->locations->len &&
+               address_at(listing, *next) - entry.address < instruction->size)
             attach(listing, (*next)++);
     }
     return NULL;
@@ -123,21 +134,25 @@ static void explain_no_code(const struct listing *listing, size_t count, GPtrArr
     const struct profile_function *subject = &listing->profile->functions.at[listing->subject];
     Result__ModuleKind kind = listing->profile->modules.at[subject->module].kind;
     if (kind == RESULT__MODULE_KIND__NATIVE || kind == RESULT__MODULE_KIND__VDSO)
-        diagnoses_add(diagnoses, CODE_NOT_RECORDED, SEVERITY_WARNING,
-                      "where the binary is, run: hotline resolve RESULT (with --symbols DIR if it has moved)",
-                      "the result lacks the code at %zu sampled address(es) of %s: it stores that of "
-                      "its hottest functions only, from binaries that could be read",
-                      count, subject->name);
+        diagnoses_add(
+            diagnoses, CODE_NOT_RECORDED, SEVERITY_WARNING,
+            "where the binary is, run: hotline resolve RESULT (with --symbols DIR if it has moved)",
+            "the result lacks the code at %zu sampled address(es) of %s: it stores that of "
+            "its hottest functions only, from binaries that could be read",
+            count, subject->name);
     else
-        diagnoses_add(diagnoses, CODE_NOT_RECORDED, SEVERITY_WARNING, "use --view source or --view callers",
-                      "%s is in no binary file, so its machine code was not recorded", subject->name);
+        diagnoses_add(
+            diagnoses, CODE_NOT_RECORDED, SEVERITY_WARNING, "use --view source or --view callers",
+            "%s is in no binary file, so its machine code was not recorded", subject->name);
 }
 
 static void list_entries(struct listing *listing, GPtrArray *diagnoses)
 {
     const struct profile *profile = listing->profile;
-    Result__ModuleKind kind = profile->modules.at[profile->functions.at[listing->subject].module].kind;
-    bool has_addresses = kind != RESULT__MODULE_KIND__INTERPRETED && kind != RESULT__MODULE_KIND__JIT;
+    Result__ModuleKind kind =
+        profile->modules.at[profile->functions.at[listing->subject].module].kind;
+    bool has_addresses =
+        kind != RESULT__MODULE_KIND__INTERPRETED && kind != RESULT__MODULE_KIND__JIT;
     AUTO_ERROR error = NULL;
     size_t missing = 0;
     for (size_t next = 0; next < listing->locations->len;) {
@@ -152,7 +167,8 @@ static void list_entries(struct listing *listing, GPtrArray *diagnoses)
         missing++;
     }
     if (error)
-        diagnoses_add(diagnoses, CODE_NOT_RECORDED, SEVERITY_WARNING, error->fix, "%s", error->message);
+        diagnoses_add(diagnoses, CODE_NOT_RECORDED, SEVERITY_WARNING, error->fix, "%s",
+                      error->message);
     else if (missing)
         explain_no_code(listing, missing, diagnoses);
 }
@@ -163,7 +179,8 @@ static json_t *json_address(uint64_t address)
 }
 
 // A sampled instruction has its whole inline chain, and so the subject's own line in it.
-static json_t *row_of(const struct listing *listing, const struct code_figures *figures, size_t index)
+static json_t *row_of(const struct listing *listing, const struct code_figures *figures,
+                      size_t index)
 {
     const struct profile *profile = listing->profile;
     struct entry entry = g_array_index(listing->entries, struct entry, index);
@@ -178,11 +195,13 @@ static json_t *row_of(const struct listing *listing, const struct code_figures *
         }
         g_autofree char *file = g_path_get_basename(profile->files.at[line->file]);
         json_array_append_new(inlined, json_sprintf(line->line ? "%s (%s:%u)" : "%s",
-                                                    profile->functions.at[line->function].name, file, line->line));
+                                                    profile->functions.at[line->function].name,
+                                                    file, line->line));
     }
     json_t *row = code_row(figures, index, entry.file, entry.line);
-    json_object_update_new(row, json_pack("{s:o,s:s?,s:o,s:o}", "address", json_address(entry.address), "text",
-                                          entry.text, "target", entry.target ? json_address(entry.target) : json_null(),
+    json_object_update_new(row, json_pack("{s:o,s:s?,s:o,s:o}", "address",
+                                          json_address(entry.address), "text", entry.text, "target",
+                                          entry.target ? json_address(entry.target) : json_null(),
                                           "inlined", inlined));
     return row;
 }

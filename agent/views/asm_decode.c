@@ -41,11 +41,13 @@ static size_t x86_unknown_size(struct bytes code)
     if (mode != 3 && base == 4)
         base = bytes_u8(&code) & 7;
     bytes_take(&code, mode == 2 || (mode == 0 && base == 5) ? 4 : mode == 1);
-    bytes_take(&code, map == 3 || (map == 1 && (opcode >> 2 == 0x1c || opcode == 0xc2 || (opcode >= 0xc4 && opcode <= 0xc6))));
+    bytes_take(&code, map == 3 || (map == 1 && (opcode >> 2 == 0x1c || opcode == 0xc2 ||
+                                                (opcode >= 0xc4 && opcode <= 0xc6))));
     return code.failed ? 1 : room - code.left;
 }
 
-static struct instruction unknown_instruction(cs_arch architecture, struct bytes code, uint64_t address)
+static struct instruction unknown_instruction(cs_arch architecture, struct bytes code,
+                                              uint64_t address)
 {
     size_t size = architecture == CS_ARCH_X86 ? x86_unknown_size(code) : MIN(code.left, 4);
     GString *text = g_string_new(".byte");
@@ -68,7 +70,8 @@ struct error *asm_decode(const char *architecture, const Result__Code *code, GAr
     if ((!is_x86 && strcmp(architecture, "aarch64") != 0) ||
         capstone.cs_open(kind, is_x86 ? CS_MODE_64 : CS_MODE_ARM, &handle) != CS_ERR_OK)
         return error_new(CODE_NOT_RECORDED, "use --view source",
-                         "code for '%s' cannot be disassembled, only for x86_64 and aarch64", architecture);
+                         "code for '%s' cannot be disassembled, only for x86_64 and aarch64",
+                         architecture);
     capstone.cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
     cs_insn *decoded = capstone.cs_malloc(handle);
     *instructions = g_array_new(false, false, sizeof(struct instruction));
@@ -77,7 +80,8 @@ struct error *asm_decode(const char *architecture, const Result__Code *code, GAr
         uint64_t address = code->address + (code->bytes.len - rest.left);
         struct bytes cursor = rest;
         struct instruction instruction;
-        if (capstone.cs_disasm_iter(handle, &cursor.at, &cursor.left, &(uint64_t){address}, decoded))
+        if (capstone.cs_disasm_iter(handle, &cursor.at, &cursor.left, &(uint64_t){address},
+                                    decoded))
             instruction = (struct instruction){
                 address, target_of(handle, kind, decoded), decoded->size,
                 g_strchomp(g_strdup_printf("%s %s", decoded->mnemonic, decoded->op_str))};

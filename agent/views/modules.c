@@ -34,7 +34,8 @@ static uint8_t *survey(const struct profile *profile)
         const struct profile_location *location = &profile->locations.at[id];
         for (uint32_t level = 0; level < location->depth; level++) {
             const struct profile_line *line = &profile->lines.at[location->first_line + level];
-            found[location->module] |= (line->line ? HAS_LINES : 0) | (has_text[line->file] ? HAS_SOURCE : 0);
+            found[location->module] |=
+                (line->line ? HAS_LINES : 0) | (has_text[line->file] ? HAS_SOURCE : 0);
         }
     }
     return found;
@@ -44,21 +45,23 @@ static json_t *row_of(struct selection *selection, const struct tally_row *tally
 {
     static const Result__ModuleReport no_report = RESULT__MODULE_REPORT__INIT;
     const struct profile_module *module = &selection->profile->modules.at[tally->key];
-    const Result__ModuleReport *report = module_report_of(selection->profile, tally->key) ?: &no_report;
+    const Result__ModuleReport *report =
+        module_report_of(selection->profile, tally->key) ?: &no_report;
     json_t *looked_in = json_array();
     for (size_t i = 0; i < report->n_looked_in; i++)
         json_array_append_new(looked_in, json_text(report->looked_in[i]));
     g_autoptr(GPtrArray) diagnoses = diagnoses_new();
     for (size_t i = 0; i < report->n_diagnoses; i++)
         diagnoses_add_stored(diagnoses, report->diagnoses[i]);
-    json_t *row = json_pack("{s:s,s:s,s:s,s:s}", "name", module->name, "path", module->path, "build_id",
-                            module->build_id, "kind", code_kind_names[module->code_kind]);
+    json_t *row =
+        json_pack("{s:s,s:s,s:s,s:s}", "name", module->name, "path", module->path, "build_id",
+                  module->build_id, "kind", code_kind_names[module->code_kind]);
     reply_set_figures(row, selection, tally);
     json_object_update_new(
         row, json_pack("{s:o,s:b,s:b,s:o,s:o,s:o}", "symbols_from", json_text(report->symbols_from),
-                       "has_lines", report->has_lines || found & HAS_LINES, "has_source", found & HAS_SOURCE,
-                       "debug_file", json_text(report->debug_file), "looked_in", looked_in, "diagnostics",
-                       diagnoses_to_json(diagnoses)));
+                       "has_lines", report->has_lines || found & HAS_LINES, "has_source",
+                       found & HAS_SOURCE, "debug_file", json_text(report->debug_file), "looked_in",
+                       looked_in, "diagnostics", diagnoses_to_json(diagnoses)));
     return row;
 }
 

@@ -16,7 +16,8 @@ static uint64_t key_of(uint32_t file, uint32_t line)
 
 static uint64_t key_by_line(const struct frame *frame, void *subject)
 {
-    return frame->function == *(uint32_t *)subject ? key_of(frame->file, frame->line) : KEY_ELSEWHERE;
+    return frame->function == *(uint32_t *)subject ? key_of(frame->file, frame->line)
+                                                   : KEY_ELSEWHERE;
 }
 
 struct listing {
@@ -107,19 +108,21 @@ static void list_file(const struct listing *listing, const uint64_t *keys, size_
         json_array_append_new(listing->rows, row);
     }
     if (missing && !is_explained)
-        diagnoses_add(listing->diagnoses, CODE_NO_SOURCE, SEVERITY_WARNING,
-                      listing->profile->state < PROFILE_FINISHED
-                          ? "wait for more samples, or for the recording to end"
-                          : "run: hotline resolve RESULT --sources DIR",
-                      "the result lacks the text of %zu sampled line(s) of %s: it stores the source "
-                      "of its hottest functions only",
-                      missing, listing->profile->files.at[file]);
+        diagnoses_add(
+            listing->diagnoses, CODE_NO_SOURCE, SEVERITY_WARNING,
+            listing->profile->state < PROFILE_FINISHED
+                ? "wait for more samples, or for the recording to end"
+                : "run: hotline resolve RESULT --sources DIR",
+            "the result lacks the text of %zu sampled line(s) of %s: it stores the source "
+            "of its hottest functions only",
+            missing, listing->profile->files.at[file]);
 }
 
 static void explain_no_lines(const struct listing *listing)
 {
     const struct profile_module *module = &listing->profile->modules.at[listing->subject->module];
-    const Result__ModuleReport *report = module_report_of(listing->profile, listing->subject->module);
+    const Result__ModuleReport *report =
+        module_report_of(listing->profile, listing->subject->module);
     for (size_t i = 0; report && i < report->n_diagnoses; i++) {
         Result__Diagnosis raised = *report->diagnoses[i];
         raised.severity = (char *)severity_name(SEVERITY_WARNING);
@@ -127,7 +130,8 @@ static void explain_no_lines(const struct listing *listing)
     }
     if (diagnoses_contain(listing->diagnoses, CODE_NO_LINE_INFO))
         return;
-    const char *cause = "the result holds no debug info for it", *fix = "see its callers instead: --view callers";
+    const char *cause = "the result holds no debug info for it",
+               *fix = "see its callers instead: --view callers";
     if (module->kind == RESULT__MODULE_KIND__KERNEL) {
         cause = "kernel functions are known by name only";
     } else if (module->kind == RESULT__MODULE_KIND__JIT) {
@@ -173,8 +177,9 @@ static struct error *run(struct selection *selection, json_t *reply, GPtrArray *
     g_autoptr(GArray) keys = code_figures_keys(figures);
     g_autoptr(json_t) rows = json_array();
     const struct profile *profile = selection->profile;
-    list_files(&(struct listing){profile, &profile->functions.at[subject], figures, diagnoses, rows},
-               (const uint64_t *)keys->data, keys->len);
+    list_files(
+        &(struct listing){profile, &profile->functions.at[subject], figures, diagnoses, rows},
+        (const uint64_t *)keys->data, keys->len);
     code_figures_destroy(figures);
     return reply_set_rows(reply, selection->query, rows, 0);
 }
@@ -185,7 +190,8 @@ static void print(const json_t *reply, unsigned width, GString *out)
     bool has_other_files = false;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *file = json_object_get(json_array_get(rows, i), "file");
-        has_other_files |= json_is_string(file) && !json_equal(file, json_object_get(reply, "file"));
+        has_other_files |=
+            json_is_string(file) && !json_equal(file, json_object_get(reply, "file"));
     }
     const struct column columns[] = {
         {"self", "Self", CELL_VALUE},

@@ -14,14 +14,16 @@ struct code_figures {
 uint32_t code_subject(struct selection *selection, json_t *reply, GPtrArray *diagnoses)
 {
     uint32_t function = selection_subject(selection);
-    json_object_update_new(reply, json_pack("{s:n,s:n,s:n,s:[],s:i,s:i}", "function", "function_full",
-                                            "module", "rows", "row_count", 0, "offset", 0));
+    json_object_update_new(reply,
+                           json_pack("{s:n,s:n,s:n,s:[],s:i,s:i}", "function", "function_full",
+                                     "module", "rows", "row_count", 0, "offset", 0));
     if (function)
         reply_set_function(reply, selection->profile, function);
     else if (selection->query->function && selection_total(selection)->samples)
         diagnoses_add(diagnoses, CODE_FILTER_EMPTY, SEVERITY_WARNING,
                       "find its name with: hotline report --view hotspots --search TEXT",
-                      "no selected sample lies in a function named '%s'", selection->query->function);
+                      "no selected sample lies in a function named '%s'",
+                      selection->query->function);
     return function;
 }
 
@@ -80,7 +82,8 @@ GArray *code_figures_keys(const struct code_figures *figures)
     return g_array_set_size(keys, kept);
 }
 
-static const struct tally_row *tally_of(const struct code_figures *figures, uint32_t event, uint64_t key)
+static const struct tally_row *tally_of(const struct code_figures *figures, uint32_t event,
+                                        uint64_t key)
 {
     static const struct tally_row nothing;
     GArray *rows = figures->tallies->pdata[event];
@@ -103,10 +106,11 @@ json_t *code_row(const struct code_figures *figures, uint64_t key, uint32_t file
         json_object_set_new(row, "total_s", json_seconds(time->total));
     }
     json_t *events = json_object();
-    for (uint32_t event = 1; selection->metric == METRIC_CPU && event < figures->tallies->len; event++)
+    for (uint32_t event = 1; selection->metric == METRIC_CPU && event < figures->tallies->len;
+         event++)
         if (figures->tallies->pdata[event])
             json_object_set_new(events, profile->events.at[event].name,
-                                json_count(tally_of(figures, event, key)->self.events));
+                                json_whole(tally_of(figures, event, key)->self.events));
     json_object_set_new(row, "events", events);
     return row;
 }
@@ -135,7 +139,9 @@ static json_t *printable_row(const json_t *row)
         json_object_del(copy, "events");
     if (file) {
         g_autofree char *name = g_path_get_basename(file);
-        json_object_set_new(copy, "place", json_sprintf("%s:%lld", name, json_integer_value(json_object_get(row, "line"))));
+        json_object_set_new(
+            copy, "place",
+            json_sprintf("%s:%lld", name, json_integer_value(json_object_get(row, "line"))));
     }
     json_t *inlined = json_array_get(json_object_get(row, "inlined"), 0);
     if (inlined)

@@ -10,7 +10,8 @@ uint32_t code_subject(struct selection *selection, json_t *reply, GPtrArray *dia
 // The tallies of one key for each sampled event.
 struct code_figures;
 
-struct code_figures *code_figures_create(struct selection *selection, tally_key *key, void *context);
+struct code_figures *code_figures_create(struct selection *selection, tally_key *key,
+                                         void *context);
 void code_figures_destroy(struct code_figures *figures);
 
 // The keys that any event has, as uint64_t in rising order.
