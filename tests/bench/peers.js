@@ -62,12 +62,14 @@ export async function attached(scratch, profiler, record, pid, work) {
   return { value, ...meter.read(), bytes: fs.statSync(scratch.path(profiler.file)).size };
 }
 
-/** Records a shell job, attached so that the profiler's CPU time can be told from the job's. */
+/** Records a shell job, attached so that the profiler's CPU time is its own. The value is the job's seconds. */
 export async function recordJob(scratch, profiler, record, job) {
   const shell = scratch.start(["sh", "-c", `read go; ${job}`], { stdio: ["pipe", "ignore", "ignore"] });
-  return attached(scratch, profiler, record, shell.pid, () => {
+  return attached(scratch, profiler, record, shell.pid, async () => {
+    const start = performance.now();
     shell.stdin.end("\n");
-    return shell.exited;
+    await shell.exited;
+    return (performance.now() - start) / 1000;
   });
 }
 
