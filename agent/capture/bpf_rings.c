@@ -91,7 +91,7 @@ struct error *bpf_rings_open(struct bpf_map *rings, struct bpf_map *doorbell, st
         .doorbell = bell,
     };
     drain_add_ring(drain, &(*out)->drain_ring);
-    drain_watch(drain, bpf_map__fd(doorbell));
+    drain_watch(drain, bpf_map__fd(doorbell), DRAIN_FILLING);
     return NULL;
 }
 

@@ -42,6 +42,14 @@ struct capture {
     uint64_t slowdown, earlier_slowdown, slowed_at_ns;
 };
 
+static void pass_sample(struct capture *capture, struct capture_record *record)
+{
+    uint64_t slowdown =
+        record->time_ns > capture->slowed_at_ns ? capture->slowdown : capture->earlier_slowdown;
+    record->sample.period = capture->plan->events[record->sample.event_id - 1].period * slowdown;
+    capture->sink.receive(capture->sink.context, record);
+}
+
 static void pass_bpf_sample(void *context, struct capture_record *record)
 {
     struct capture *capture = context;
@@ -49,11 +57,7 @@ static void pass_bpf_sample(void *context, struct capture_record *record)
     capture->recent_samples++;
     for (size_t i = 0; i < user->segment_count; i++)
         capture->recent_stack_bytes += user->segments[i].size;
-
-    uint64_t slowdown =
-        record->time_ns > capture->slowed_at_ns ? capture->slowdown : capture->earlier_slowdown;
-    record->sample.period = capture->plan->events[record->sample.event_id - 1].period * slowdown;
-    capture->sink.receive(capture->sink.context, record);
+    pass_sample(capture, record);
 }
 
 static void note_throttling(struct capture *capture, uint32_t cpu,
@@ -83,7 +87,8 @@ static void receive_sample(void *context, uint32_t cpu, const void *data, size_t
         return;
     record.cpu = cpu;
     record.sample.event_id = event_set_tag_of(capture->samples, record.perf_id);
-    capture->sink.receive(capture->sink.context, &record);
+    if (record.sample.event_id)
+        pass_sample(capture, &record);
 }
 
 static void receive_task_record(void *context, uint32_t cpu, const void *data, size_t size)

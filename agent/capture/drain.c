@@ -1,6 +1,7 @@
 #include "capture/drain.h"
 
 #include <glib.h>
+#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -8,12 +9,11 @@
 
 #include "base/clock.h"
 
-#define DRAIN_NICENESS (-10)
 #define IDLE_ROUND_MS 100
 // A record is stamped before it is written; this is long enough to write one.
 #define IN_FLIGHT_NS (250 * NS_PER_US)
 // After a wake-up, so that a burst of records costs one round and not one each.
-#define GATHER_US 1500
+#define GATHER_NS (3 * NS_PER_MS)
 #define MAX_QUEUED_BYTES (32U << 20)
 #define BLOCK_BYTES (256U << 10)
 #define MAX_SPARE_BLOCKS 32
@@ -47,6 +47,7 @@ struct drain {
     GAsyncQueue *batches;
     GAsyncQueue *spare_blocks;
     _Atomic size_t queued_bytes;
+    _Atomic bool stopping;
 };
 
 static struct block *get_block(struct drain *drain, size_t least_bytes)
@@ -113,30 +114,39 @@ static void run_round(struct drain *drain, uint64_t until_ns)
     eventfd_write(drain->ready_fd, 1);
 }
 
+// Where that is allowed. On an overloaded machine, an ordinary thread would run too late.
+static void raise_priority(void)
+{
+    if (pthread_setschedparam(pthread_self(), SCHED_FIFO,
+                              &(struct sched_param){.sched_priority = 1}) != 0)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
+}
+
 static void *run_rounds(void *context)
 {
     struct drain *drain = context;
-    // Where that is allowed: an overloaded machine must not starve the rings' reader.
-    setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
+    raise_priority();
     for (bool behind = false;;) {
         struct epoll_event woken[64];
         int count =
             epoll_wait(drain->epoll_fd, woken, G_N_ELEMENTS(woken), behind ? 1 : IDLE_ROUND_MS);
+        if (drain->stopping)
+            return NULL;
+        uint64_t delay_ns = count > 0 ? GATHER_NS : 0;
         for (int i = 0; i < count; i++)
-            if (woken[i].data.fd == drain->stop_fd)
-                return NULL;
-        if (count > 0)
-            g_usleep(GATHER_US);
+            if (woken[i].data.u32 == DRAIN_FILLING)
+                delay_ns = IN_FLIGHT_NS;
+        g_usleep(delay_ns / NS_PER_US);
         behind = drain->queued_bytes > MAX_QUEUED_BYTES;
         if (!behind)
             run_round(drain, clock_now_ns() - IN_FLIGHT_NS);
     }
 }
 
-void drain_watch(struct drain *drain, int fd)
+void drain_watch(struct drain *drain, int fd, enum drain_wakeup meaning)
 {
-    // Edge-triggered, because an event whose task has ended stays hung up.
-    struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.fd = fd};
+    // Edge-triggered, because only a round can tell that there is no more to take.
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.u32 = meaning};
     epoll_ctl(drain->epoll_fd, EPOLL_CTL_ADD, fd, &event);
 }
 
@@ -155,7 +165,7 @@ struct drain *drain_create(void)
     drain->rings = g_ptr_array_new_with_free_func(ring_destroy);
     drain->batches = g_async_queue_new_full(batch_free);
     drain->spare_blocks = g_async_queue_new_full(g_free);
-    drain_watch(drain, drain->stop_fd);
+    drain_watch(drain, drain->stop_fd, DRAIN_FILLING);
     drain->thread = g_thread_new("drain", run_rounds, drain);
     return drain;
 }
@@ -164,6 +174,7 @@ void drain_destroy(struct drain *drain)
 {
     if (!drain)
         return;
+    drain->stopping = true;
     eventfd_write(drain->stop_fd, 1);
     g_thread_join(drain->thread);
     g_async_queue_unref(drain->batches);

@@ -33,8 +33,13 @@ void drain_destroy(struct drain *drain);
 // Takes over the ring.
 void drain_add_ring(struct drain *drain, struct drain_ring *ring);
 
+enum drain_wakeup {
+    DRAIN_FILLING, // a ring is, so a round starts at once
+    DRAIN_NEWS,    // a record has come that should not wait long
+};
+
 // Starts a round early whenever this descriptor is woken.
-void drain_watch(struct drain *drain, int fd);
+void drain_watch(struct drain *drain, int fd, enum drain_wakeup meaning);
 
 // Room for a record of `size` bytes, aligned to 8, valid until the next call.
 void *drain_batch_add(struct drain_batch *batch, const struct drain_ring *ring, uint32_t cpu,

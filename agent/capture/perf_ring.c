@@ -159,7 +159,8 @@ struct error *perf_rings_open(struct drain *drain, const GArray *cpus,
     g_ptr_array_set_free_func(rings, NULL);
     for (unsigned i = 0; i < rings->len; i++) {
         drain_add_ring(drain, rings->pdata[i]);
-        drain_watch(drain, g_array_index(fds, int, i));
+        drain_watch(drain, g_array_index(fds, int, i),
+                    request->urgent ? DRAIN_NEWS : DRAIN_FILLING);
     }
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 
 #include "base/cleanup.h"
@@ -63,6 +64,16 @@ static void adjust_own_process(void)
     // A failed write is reported where it happens.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+// Where that is allowed, so that frames and `ctl` keep up on an overloaded machine. What this
+// thread starts later, such as the symbolizer, runs at the usual priority.
+static void raise_priority(void)
+{
+    const int niceness = -15;
+    if (sched_getscheduler(0) == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) == 0 &&
+        sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){0}) == 0)
+        setpriority(PRIO_PROCESS, 0, niceness);
 }
 
 static struct error *open_source(struct recording *recording, enum capture_source source)
@@ -153,6 +164,7 @@ static struct error *start(struct recording *recording)
     if (options->command)
         TRY(fork_command(recording, &first_mask));
     adjust_own_process();
+    raise_priority();
     TRY(start_parts(recording));
 
     members_read_time(recording->members, true);
