@@ -75,6 +75,9 @@ struct error *api_doctor(G_GNUC_UNUSED struct agent *agent, struct exchange *exc
     };
     uint64_t pid = 0;
     TRY(exchange_parse(exchange, (struct option_set[]){{table, &pid}, {0}}));
+    if (pid && exchange->role < ROLE_FULL)
+        return error_new(CODE_FORBIDDEN, "use the full token, or leave out the pid",
+                         "checking a process records it, and this token can only read");
     g_autofree char *pid_word = pid ? g_strdup_printf("--pid=%" G_GUINT64_FORMAT, pid) : NULL;
     if (pid && (pid > INT32_MAX || !proc_read_stat(pid, 0, &(struct proc_stat){0})))
         return error_new(CODE_TARGET_NOT_FOUND, "GET /api/v1/processes lists the processes",

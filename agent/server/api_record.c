@@ -154,7 +154,7 @@ static struct error *record_once(struct agent *agent, const struct exchange *exc
     AUTO_FD int own = open(shared, O_RDONLY | O_CLOEXEC);
     fd_clear(&memory);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", own);
-    return profile_open_many("profile", (const char *[]){path}, 1, profile);
+    return profile_open_within("profile", (const char *[]){path}, 1, 0, profile);
 }
 
 struct error *api_profile(struct agent *agent, struct exchange *exchange)

@@ -161,15 +161,19 @@ struct error *api_prepare_upload(struct agent *agent, struct exchange *exchange)
     return results_room(agent, MAX(exchange_announced_bytes(exchange), 1), &(uint64_t){0});
 }
 
-static struct error *check_upload(const struct exchange *exchange)
+static struct error *check_upload(const struct agent *agent, const struct exchange *exchange)
 {
     AUTO_PROFILE profile = NULL;
-    AUTO_ERROR error =
-        profile_open_many(exchange->id, (const char *[]){exchange->body_path}, 1, &profile);
+    AUTO_ERROR error = profile_open_within(exchange->id, (const char *[]){exchange->body_path}, 1,
+                                           agent->options->cache_limit_bytes, &profile);
     if (error) {
         g_autoptr(GString) message = g_string_new(error->message);
         g_string_replace(message, exchange->body_path, "the upload", 0);
-        return error_new(error->code, error->fix, "%s", message->str);
+        return error_new(error->code,
+                         error->code == CODE_TOO_LARGE
+                             ? "if it is genuine, start the agent with a larger --cache-limit"
+                             : error->fix,
+                         "%s", message->str);
     }
     if (profile->cut_bytes == exchange->body_bytes)
         return error_new(CODE_BAD_INPUT, "send the file as the body, as 'curl -T FILE' does",
@@ -180,7 +184,7 @@ static struct error *check_upload(const struct exchange *exchange)
 struct error *api_upload(struct agent *agent, struct exchange *exchange)
 {
     TRY(results_room(agent, exchange->body_bytes, &(uint64_t){0}));
-    TRY(check_upload(exchange));
+    TRY(check_upload(agent, exchange));
     g_autofree char *path = result_path(agent->folder, exchange->id);
     if (link(exchange->body_path, path) < 0)
         return errno == EEXIST ? id_is_taken(exchange->id)

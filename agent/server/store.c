@@ -92,8 +92,8 @@ static struct error *refresh(struct store_entry *entry, const struct fileset *fi
     if (growing)
         return profile_update(entry->profile);
     g_clear_pointer(&entry->profile, profile_destroy);
-    return profile_open_many(files->id, (const char *const *)files->paths->pdata, files->paths->len,
-                             &entry->profile);
+    return profile_open_within(files->id, (const char *const *)files->paths->pdata,
+                               files->paths->len, 0, &entry->profile);
 }
 
 struct error *store_borrow(struct store *store, const struct fileset *files, struct loan *loan)
