@@ -129,15 +129,17 @@ static struct error *add_first_processes(struct recording *recording)
     return NULL;
 }
 
+static struct naming_options naming_options_of(const struct record_options *options)
+{
+    return (struct naming_options){options->symbol_folders, options->source_folders,
+                                   options->no_sources, options->data_limit_bytes};
+}
+
 static struct error *start_parts(struct recording *recording)
 {
     const struct record_options *options = recording->options;
     recording->writer = result_writer_create(recording->result_fd, options->data_limit_bytes);
-    struct pipeline_options pipeline_options = {
-        .source = PROCESSES_LIVE,
-        .naming = {options->symbol_folders, options->source_folders, options->no_sources,
-                   options->data_limit_bytes},
-    };
+    struct pipeline_options pipeline_options = {PROCESSES_LIVE, naming_options_of(options)};
     recording->pipeline = pipeline_create(recording->writer, &pipeline_options);
     recording->members = members_create(recording->target.kind == TARGET_SYSTEM);
     TRY(open_capture(recording));
@@ -158,6 +160,8 @@ static struct error *start(struct recording *recording)
     loop_block_signals(options->command != NULL, &first_mask);
     TRY(plan_create(options->analysis, options->events, record_options_interval_ns(options),
                     recording->diagnoses, &recording->plan));
+    struct naming_options naming = naming_options_of(options);
+    TRY(naming_check_options(&naming));
     TRY(target_find(options, &recording->target));
     recording->collectors = collectors_create(recording);
     TRY(create_result(recording));
