@@ -20,8 +20,9 @@ struct error *bpf_sampler_create(struct drain *drain, struct bpf_sample_sink sin
 // After the drain. Accepts NULL.
 void bpf_sampler_destroy(struct bpf_sampler *sampler);
 
-// Makes a CPU-wide event run the program, for as long as it is open. An event_opened_hook.
-struct error *bpf_sampler_attach(void *sampler, int event_fd, uint32_t event_id);
+// Makes a CPU-wide event run the program, for as long as it is open. An event_opened_hook, whose
+// context is the sampler.
+struct error *bpf_sampler_attach(void *context, int event_fd, uint32_t event_id);
 
 // The kernel follows forks by itself.
 void bpf_sampler_set_target(struct bpf_sampler *sampler, uint32_t pid, bool in_target);

@@ -11,6 +11,12 @@
 // The most of a script's first line that the kernel reads.
 #define FIRST_LINE_BYTES 256
 
+#ifdef __aarch64__
+enum { MACHINE_64 = EM_AARCH64, MACHINE_32 = EM_ARM };
+#else
+enum { MACHINE_64 = EM_X86_64, MACHINE_32 = EM_386 };
+#endif
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 #define cannot_run(fix, format, ...) \
@@ -130,9 +136,7 @@ struct error *exec_refuse_foreign(const char *program)
         return NULL;
     if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
         return cannot_run("link it into a program first", "%s: it is an object or core file", path);
-    bool is_native = ARCHITECTURE_NATIVE == ARCHITECTURE_X86_64
-                         ? header.e_machine == EM_X86_64 || header.e_machine == EM_386
-                         : header.e_machine == EM_AARCH64 || header.e_machine == EM_ARM;
+    bool is_native = header.e_machine == MACHINE_64 || header.e_machine == MACHINE_32;
     // Any entry beside "register" and "status" may be an emulator for it.
     g_auto(GStrv) formats = is_native ? NULL : host_list("/proc/sys/fs/binfmt_misc");
     if (is_native || g_strv_length(formats) > 2)

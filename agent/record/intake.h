@@ -4,8 +4,8 @@
 
 #include "record/recording.h"
 
-// The capture_sink of a recording.
-void intake_receive(void *recording, const struct capture_record *record);
+// The capture_sink whose context is a recording.
+void intake_receive(void *context, const struct capture_record *record);
 
 // Adds a process that no member forked.
 struct error *intake_add_process(struct recording *recording, uint32_t pid);
