@@ -178,6 +178,15 @@ static bool from_vendor(const struct machine *machine, const char *name, struct 
     return true;
 }
 
+static struct error *with_equivalent(struct error *error, const struct machine *machine,
+                                     const char *name)
+{
+    const struct role_event *equivalent = family_equivalent(machine->family, name);
+    return equivalent
+               ? error_with_fix(error, "this CPU's nearest equivalent is: -e %s", equivalent->name)
+               : error;
+}
+
 static struct error *of_another_cpu(const struct machine *machine, const char *name,
                                     const char *model)
 {
@@ -191,10 +200,18 @@ static struct error *of_another_cpu(const struct machine *machine, const char *n
             : error_new(CODE_EVENT_UNSUPPORTED, NEW_CPU_FIX,
                         "%s is an event of %s, and this CPU (%s) is newer than libpfm's tables",
                         name, model, cpu);
-    const struct role_event *equivalent = family_equivalent(machine->family, name);
-    return equivalent
-               ? error_with_fix(error, "this CPU's nearest equivalent is: -e %s", equivalent->name)
-               : error;
+    return with_equivalent(error, machine, name);
+}
+
+// libpfm has only its own architecture's tables, but the families' are all here.
+static const char *family_having(const char *name)
+{
+    const struct role_event *event = NULL;
+    for (const struct family *family = families; family != family_find(NULL); family++)
+        for (unsigned i = 0; (event = family_event_at(family, i)); i++)
+            if (event->raw_code && event_names_equal(event->name, name))
+                return family->name;
+    return NULL;
 }
 
 static struct error *unknown_name(const struct machine *machine, const char *name)
@@ -212,8 +229,9 @@ static struct error *unknown_name(const struct machine *machine, const char *nam
                          name, machine->platform->cpu);
     struct error *error = error_new(CODE_EVENT_UNKNOWN, "see what there is with: hotline events",
                                     "there is no event '%s'", name);
-    return near ? error_with_fix(error, "did you mean %s? See them all with: hotline events", near)
-                : error;
+    if (near)
+        return error_with_fix(error, "did you mean %s? See them all with: hotline events", near);
+    return machine->core_count ? with_equivalent(error, machine, name) : error;
 }
 
 struct error *lookup_name(const struct machine *machine, const char *name, struct request *request)
@@ -224,6 +242,7 @@ struct error *lookup_name(const struct machine *machine, const char *name, struc
         from_tracepoint(machine, name, request) ||
         from_vendor(machine, name, request, &other_model))
         return NULL;
+    other_model = other_model ?: family_having(name);
     if (other_model)
         return of_another_cpu(machine, name, other_model);
     g_auto(GStrv) parts = g_strsplit(name, ":", 2);

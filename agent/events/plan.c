@@ -163,7 +163,7 @@ static struct error *add_cycles(struct planner *planner)
 {
     const struct machine *machine = planner->probe.machine;
     if (!machine->core_count)
-        return machine_no_pmu(machine, "time was sampled with the cpu-clock timer");
+        return machine_no_pmu(machine, "time is sampled with the cpu-clock timer");
     unsigned index = planner->count;
     TRY(add_event(planner, "cycles", family_event_for(machine->family, "cycles")->group, true));
     struct plan_event *cycles = &planner->requests[index].event;
@@ -175,7 +175,7 @@ static struct error *add_cycles(struct planner *planner)
     plan_event_clear(cycles);
     planner->count = index;
     return error_new(CODE_NO_PMU, "on a virtual machine, turn on the virtual PMU in full",
-                     "the cycle counter opens but gives no samples, so time was sampled with the "
+                     "the cycle counter opens but gives no samples, so time is sampled with the "
                      "cpu-clock timer");
 }
 
@@ -189,7 +189,7 @@ static struct error *add_time(struct planner *planner, const struct analysis *an
     diagnoses_add(planner->diagnoses, CODE_NO_PMU,
                   needs_hardware ? SEVERITY_WARNING : SEVERITY_INFO, error->fix, "%s%s",
                   error->message,
-                  error->code == CODE_NO_PMU ? "" : "; time was sampled with the cpu-clock timer");
+                  error->code == CODE_NO_PMU ? "" : "; time is sampled with the cpu-clock timer");
     return add_event(planner, "cpu-clock", 0, true);
 }
 

@@ -142,17 +142,14 @@ void counters_extend_row(struct selection *selection, json_t *row)
         values[id] =
             event->samples->count ? json_number_value(json_object_get(events, event->name)) : NAN;
     }
-    double cpu_s = json_number_value(json_object_get(row, "self_s"));
-    uint64_t samples = json_integer_value(json_object_get(row, "samples"));
-    struct event_counts counts = {profile, values, samples >= FEWEST_SAMPLES_IN_RATIO ? cpu_s : NAN,
-                                  true};
+    // A function's time is worked out from its cycles, so rates by the second would say nothing.
+    struct event_counts counts = {profile, values, NAN, true};
     struct role_counts by_role = counters_by_role(&counts);
     json_t *metrics = json_object();
     json_t *poor = json_array();
     for (const struct derived_metric *metric = derived_metrics; metric->name; metric++) {
         double value = metric_value(metric, counters_family(profile), &by_role);
-        // A function's time is worked out from its cycles, so its frequency would say nothing.
-        if (isnan(value) || g_str_equal(metric->unit, "hz"))
+        if (isnan(value))
             continue;
         json_object_set_new(metrics, metric->name, json_real(value));
         if (metric_is_poor(metric, value))
@@ -207,9 +204,10 @@ static json_t *list_functions(struct selection *selection)
         const struct tally_row *each = &g_array_index(tally, struct tally_row, i);
         if (!each->self.value)
             break;
-        json_t *row = json_pack("{so sI s{}}", "self_s",
-                                selection->timed ? json_seconds(each->self.value) : json_null(),
-                                "samples", (json_int_t)each->self.samples, "events");
+        json_t *row =
+            json_pack("{so sI s{} s{} s[]}", "self_s",
+                      selection->timed ? json_seconds(each->self.value) : json_null(), "samples",
+                      (json_int_t)each->self.samples, "events", "metrics", "poor");
         reply_set_function(row, profile, each->key);
         g_hash_table_insert(by_function, GSIZE_TO_POINTER(each->key), row);
         json_array_append_new(rows, row);
@@ -222,13 +220,19 @@ static json_t *list_functions(struct selection *selection)
     return rows;
 }
 
-static struct error *run(struct selection *selection, json_t *reply,
-                         G_GNUC_UNUSED GPtrArray *diagnoses)
+static struct error *run(struct selection *selection, json_t *reply, GPtrArray *diagnoses)
 {
     set_totals(selection, reply, true);
     json_object_set_new(reply, "functions", list_functions(selection));
     json_object_set_new(reply, "series", counters_series(selection));
     json_object_set_new(reply, "loads", counters_loads(selection));
+    const struct profile *profile = selection->profile;
+    if (g_str_equal(profile->recording->analysis, "memory") &&
+        !counters_event_for(profile, "loads"))
+        diagnoses_add(
+            diagnoses, CODE_EVENT_UNSUPPORTED, SEVERITY_INFO,
+            "record on bare metal with an Intel CPU (PEBS) or, as root, an AMD one (IBS)",
+            "There are no load latencies: this machine could not sample loads precisely.");
     return NULL;
 }
 

@@ -4,8 +4,6 @@
 #include "events/metrics.h"
 #include "views/counters.h"
 
-#define FEWEST_SAMPLES_IN_RATIO 20
-
 struct event_total {
     double count; // scaled to the whole time; NaN where there is no telling
     uint64_t samples;

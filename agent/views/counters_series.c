@@ -128,7 +128,8 @@ json_t *counters_series(struct selection *selection)
     if (profile->events.count > 2 || counters_event_for(profile, "cycles"))
         fill_buckets(selection, &buckets);
     for (const struct derived_metric *metric = derived_metrics; metric->name; metric++)
-        set_metric(metrics, metric, profile, &buckets);
+        if (!g_str_equal(metric->unit, "per-second"))
+            set_metric(metrics, metric, profile, &buckets);
     set_usage(metrics, profile, &buckets);
     return series;
 }

@@ -7,8 +7,10 @@
 #include "base/clock.h"
 #include "events/generic.h"
 
+#define FEWEST_SAMPLES_IN_RATIO 20
 #define WHOLE_TIME_SHARE 0.98
 #define DOUBTFUL_SHARE 0.1
+#define SURE_PERIODS 100
 #define PATIENCE_NS (2 * NS_PER_S)
 
 bool counters_cover_all(const struct selection *selection)
@@ -129,6 +131,30 @@ struct event_total *counters_totals(struct selection *selection)
     return totals;
 }
 
+static void diagnose_unsampled(const struct profile_event *event, const struct event_total *total,
+                               GPtrArray *diagnoses)
+{
+    // Each thread counts towards its own next sample, so a few periods in all prove nothing.
+    if (!total->estimated && total->count > SURE_PERIODS * (double)event->period) {
+        diagnoses_add(
+            diagnoses, CODE_EVENT_SILENT, SEVERITY_WARNING,
+            "see its total with --view counters; for samples, add cycles to -e, or use bare metal",
+            "%s occurred %.0f times but has no samples: its counter counts, and never "
+            "interrupts.",
+            event->name, total->count);
+        return;
+    }
+    g_autofree char *often = total->estimated ? g_strdup("too seldom, if at all,")
+                                              : g_strdup_printf("only %.0f times", total->count);
+    diagnosis_set_fix(diagnoses_add(diagnoses, CODE_EVENT_SILENT, SEVERITY_WARNING, NULL,
+                                    "%s occurred %s and has no samples: one is taken in every "
+                                    "%" PRIu64 ".",
+                                    event->name, often, event->period),
+                      "record it with a shorter period: add :period=%" PRIu64 " to its name",
+                      (total->estimated ? event->period : (uint64_t)total->count) / SURE_PERIODS +
+                          1);
+}
+
 static void diagnose_silence(const struct selection *selection, uint32_t id,
                              const struct event_total *total, GPtrArray *diagnoses)
 {
@@ -160,14 +186,7 @@ static void diagnose_silence(const struct selection *selection, uint32_t id,
                       profile->recording->kernel_hidden ? " (in user mode only)" : "");
         return;
     }
-    g_autofree char *often = total->estimated ? g_strdup("too seldom, if at all,")
-                                              : g_strdup_printf("only %.0f times", total->count);
-    diagnosis_set_fix(diagnoses_add(diagnoses, CODE_EVENT_SILENT, SEVERITY_WARNING, NULL,
-                                    "%s occurred %s and has no samples: one is taken in every "
-                                    "%" PRIu64 ".",
-                                    event->name, often, event->period),
-                      "record with a shorter period: -e 'NAME/period=%" PRIu64 "/'",
-                      event->period / 1000 + 1);
+    diagnose_unsampled(event, total, diagnoses);
 }
 
 void counters_diagnose(struct selection *selection, GPtrArray *diagnoses)

@@ -17,6 +17,7 @@ test("aarch64 with an emulated PMU", { timeout: 900_000 }, async (scratch, t) =>
     uarch: `hotline record -o uarch.hotline -a uarch -- ${program}`,
     shared: `hotline record -o shared.hotline -F 200 -e cycles,${copiesOfCycles} -- ${program}`,
     vendor: `hotline record -o vendor.hotline -e cycles,INST_RETIRED,cache-misses,STALL_SLOT_BACKEND:u -- ${program}`,
+    silent: `hotline record -o silent.hotline -e instructions,MEM_LOAD_RETIRED.L2_MISS -- ${program}`,
     events: "hotline events --format json",
     report: "hotline report bpf.hotline --view hotspots --format json",
   });
@@ -65,6 +66,10 @@ test("aarch64 with an emulated PMU", { timeout: 900_000 }, async (scratch, t) =>
     assertNear("instructions", total(counters, "inst_retired").count, 4.1e8, 0.15e8);
     const refused = counters.diagnostics.filter(({ code }) => code === "event-unsupported");
     assert.match(refused.map(({ message }) => message).join("\n"), /cannot count cache-misses[^]*another CPU/);
+    // QEMU notices an overflow of this counter only when another interrupts.
+    const silent = view("summary", "silent");
+    assert.match(diagnosis(silent, "event-silent").message, /never interrupts/);
+    assert.match(diagnosis(silent, "event-unsupported").message, /another CPU \(intel/);
     const { rows } = JSON.parse(succeeded(steps.events).stdout);
     assert.ok(named(rows, "name", "cycles").available && !named(rows, "name", "cache-misses").available);
     assert.equal(named(rows, "name", "L2D_CACHE_REFILL").kind, "vendor");
