@@ -49,6 +49,7 @@ static struct error *import_file(char **words, const struct request *request)
     if (g_strv_length(words) != 1)
         return error_new(CODE_USAGE, "run: hotline import FILE [-o RESULT]",
                          "an import takes one file, not %u", g_strv_length(words));
+    TRY(naming_check_options(&request->import.naming));
     AUTO_FD int input = -1;
     TRY(open_input(words[0], &input));
     int output = -1;

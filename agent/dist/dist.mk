@@ -42,13 +42,11 @@ deb: all
 
 # The agent loads these only when it needs them. A program that links them lets dpkg-shlibdeps name
 # their packages, which differ from one release to the next.
-$(BUILD)/loaded-libraries: agent/dist/dist.mk
-	@echo 'int main(void) { return 0; }' | \
-		$(CC) -x c - -o $@ -Wl,--no-as-needed -lmicrohttpd -lwebsockets -lcurl -lcapstone -lpfm
+LOADED_LIBRARIES := -lmicrohttpd -lwebsockets -lcurl -lcapstone -lpfm
 
-$(DEB): $(BUILD)/hotline $(BUILD)/loaded-libraries $(wildcard agent/dist/debian/* docs/*)
+$(DEB): $(BUILD)/hotline $(wildcard agent/dist/debian/* docs/*)
 	@rm -rf $(BUILD)/deb
-	@$(SUBMAKE) -s install-files DESTDIR=$(DEB_ROOT) PREFIX=/usr ZSH_FOLDER=vendor-completions
+	+@$(SUBMAKE) -s install-files DESTDIR=$(DEB_ROOT) PREFIX=/usr ZSH_FOLDER=vendor-completions
 	@strip --strip-debug $(DEB_ROOT)/usr/bin/hotline
 	@gzip -9 -n $(DEB_ROOT)/usr/$(MANUAL)
 	@install -D -m 644 -t $(DEB_ROOT)/lib/systemd/system agent/dist/debian/hotline.service
@@ -56,9 +54,11 @@ $(DEB): $(BUILD)/hotline $(BUILD)/loaded-libraries $(wildcard agent/dist/debian/
 	@install -D -m 755 -t $(DEB_ROOT)/DEBIAN $(addprefix agent/dist/debian/,postinst prerm postrm)
 	@echo /etc/default/hotline >$(DEB_ROOT)/DEBIAN/conffiles
 	@touch $(BUILD)/deb/debian/control
-	@needs=$$(cd $(BUILD)/deb && dpkg-shlibdeps --warnings=0 -O $(abspath $(DEB_ROOT)/usr/bin/hotline $(BUILD)/loaded-libraries)) && \
+	@echo 'int main(void) { return 0; }' | $(CC) -x c - -o $(DEB_ROOT)/loader -Wl,--no-as-needed $(LOADED_LIBRARIES)
+	@needs=$$(cd $(BUILD)/deb && dpkg-shlibdeps --warnings=0 -O debian/hotline/usr/bin/hotline debian/hotline/loader) && \
 		sed -e "s/@DEPENDS@/$${needs#*=}/" -e 's/@VERSION@/$(VERSION)/' \
 			-e "s/@ARCHITECTURE@/$$(dpkg --print-architecture)/" \
 			-e "s/@SIZE@/$$(du -sk $(DEB_ROOT) | cut -f1)/" agent/dist/debian/control >$(DEB_ROOT)/DEBIAN/control
+	@rm $(DEB_ROOT)/loader
 	@chmod 755 $(DEB_ROOT) && chmod 644 $(DEB_ROOT)/DEBIAN/control $(DEB_ROOT)/DEBIAN/conffiles
 	@dpkg-deb --root-owner-group --build $(DEB_ROOT) $@

@@ -1,0 +1,82 @@
+import assert from "node:assert/strict";
+
+import { importText, seeded } from "../support/formats.js";
+import { assertNear, diagnosis, test } from "../support/hotline.js";
+
+function diff(scratch, ...words) {
+  return JSON.parse(scratch.hotline(["diff", "before", "after", "--format", "json", "--limit", 0, ...words]).stdout);
+}
+
+const byName = (reply) => Object.fromEntries(reply.rows.map((row) => [row.function, row]));
+const marked = (reply) => reply.rows.filter((row) => row.significant).map((row) => row.function);
+
+function importPair(scratch) {
+  importText(scratch, "before", "main;load;parse 1000\nmain;store 1000\nmain;gone 300\nmain;rare 1\n");
+  importText(scratch, "after", "main;load;parse 1600\nmain;store 1020\nmain;fresh 100\nmain;rare 4\n");
+}
+
+test("changes beyond noise are marked, the largest first", (scratch) => {
+  importPair(scratch);
+  const reply = diff(scratch);
+  assert.deepEqual(marked(reply), ["parse", "gone", "fresh"]);
+  const { parse, load } = byName(reply);
+  assert.deepEqual([parse.before, parse.after, parse.delta, load.delta, load.with_callees.delta], [1000, 1600, 600, 0, 600]);
+  assert.match(scratch.hotline(["diff", "before", "after"]).stdout, /1,000 +1,600 +\+600 \*.* parse/);
+  assert.match(scratch.hotline(["diff", "before", "after", "--format", "csv"]).stdout, /^function,.*\nparse,/);
+  assert.deepEqual(marked(diff(scratch, "--function", "load")), ["parse"]);
+  diagnosis(diff(scratch, "--function", "fresh"), "filter-empty");
+});
+
+test("the flame graph holds both sides, and opens at a path", (scratch) => {
+  importPair(scratch);
+  const shape = (reply) => reply.rows.map((node) => `${node.depth} ${node.function} ${node.before} ${node.after}`);
+  const whole = diff(scratch, "--view", "flame", "--min-share", 0.01);
+  assert.deepEqual(shape(whole), ["0 main 2301 2724", "1 fresh 0 100", "1 gone 300 0", "1 load 1000 1600", "2 parse 1000 1600", "1 store 1000 1020"]);
+  const { main, load } = byName(whole);
+  assert.ok(main.more && !load.more);
+  assert.deepEqual(shape(diff(scratch, "--view", "flame", "--path", `${main.id},${load.id}`)), ["0 parse 1000 1600"]);
+  assert.equal(diff(scratch, "--view", "flame", "--inverted", "--depth", 1).rows.length, 5);
+});
+
+test("noise alone marks nothing among many functions, whatever the runs' lengths", (scratch) => {
+  const random = seeded(4);
+  const draw = (samples) => {
+    const counts = new Array(2000).fill(0);
+    for (let sample = 0; sample < samples; sample++) counts[Math.floor(random() ** 5 * counts.length)]++;
+    return counts.map((count, index) => `main;f${index} ${count}\n`).join("");
+  };
+  for (const [turn, samples] of [20_000, 20_000, 200_000, 2000].entries()) {
+    importText(scratch, `a${turn}`, draw(20_000));
+    importText(scratch, `b${turn}`, draw(samples));
+    const { stdout } = scratch.hotline(["diff", `a${turn}`, `b${turn}`, "--by", "share", "--format", "json"]);
+    assert.deepEqual(marked(JSON.parse(stdout)), [], `${samples} samples`);
+  }
+});
+
+test("--fail-over is a gate that an empty run cannot pass", (scratch) => {
+  importPair(scratch);
+  const gate = (...words) => scratch.hotline(["diff", ...words], { ok: false });
+  const failed = gate("before", "after", "--fail-over", "20%", "--limit", 1, "--offset", 3);
+  assert.equal(failed.status, 1);
+  assert.match(failed.stderr, /parse grew by 26.1%/);
+  assert.equal(gate("before", "after", "--fail-over", 30).status, 0);
+  assert.equal(gate("before", "before", "--fail-over", 0).status, 0);
+  assert.match(gate("before", "after", "--fail-over", 5, "--function", "gone").stderr, /after has no samples/);
+  assert.equal(gate("before", "after", "--fail-over", "lots").status, 2);
+  assert.equal(gate("before").status, 2);
+});
+
+test("functions match across a rebuild, a new name and another rate", (scratch) => {
+  scratch.record(["-F", 2000, "--", scratch.build("shares", [], "old"), 0.5], { output: "before.hotline" });
+  scratch.record(["-F", 700, "--", scratch.build("shares", ["-O1"], "new"), 1], { output: "after.hotline" });
+  const { parse } = byName(diff(scratch));
+  assertNear("before_s", parse.before_s, 0.3, 0.1);
+  assertNear("delta_s", parse.delta_s, 0.3, 0.15);
+  assert.ok(parse.significant);
+  assertNear("the change of share", byName(diff(scratch, "--by", "share")).parse.change, 0, 0.12);
+  const seconds = (result) => scratch.view("summary", [], result).elapsed_s;
+  assertNear("the change of rate", byName(diff(scratch, "--by", "rate")).parse.change, parse.after_s / seconds("after") - parse.before_s / seconds("before"), 0.001);
+
+  importText(scratch, "counts", "main;parse 5\n");
+  assert.match(scratch.hotline(["diff", "before", "counts"], { ok: false }).stderr, /--by share/);
+});
