@@ -14,10 +14,10 @@ struct request {
 };
 
 static const struct option_spec diff_command_table[] = {
-    {"format", 'f', OPTION_CHOICE, offsetof(struct request, format), "FORMAT",
-     "how the reply is printed", view_format_names},
+    {"format", 'f', OPTION_CHOICE, offsetof(struct request, format), "FORMAT", "how to print it",
+     view_format_names},
     {"fail-over", 0, OPTION_TEXT, offsetof(struct request, fail_over), "PERCENT",
-     "exit 1 if a function, or the whole, grew by more than this much of BEFORE's total"},
+     "exit 1 on growth over this much of BEFORE's total"},
     {0},
 };
 
@@ -124,7 +124,7 @@ static int run(int argc, char **argv)
 const struct command diff_command = {
     .name = "diff",
     .arguments = "BEFORE AFTER [OPTION]...",
-    .summary = "compare two results, and mark what changed beyond noise",
+    .summary = "Compare two results, and mark what changed beyond noise",
     .option_tables =
         (const struct option_spec *const[]){diff_command_table, diff_option_table,
                                             query_filter_table, query_shape_table, NULL},

@@ -144,7 +144,7 @@ static int run(int argc, char **argv)
 const struct command export_command = {
     .name = "export",
     .arguments = "[RESULT] [OPTION]...",
-    .summary = "write a result for another tool, or as one HTML page",
+    .summary = "Write a result for another tool, or as one HTML page",
     .option_tables = (const struct option_spec *const[]){export_table, query_filter_table,
                                                          remote_option_table, NULL},
     .run = run,

@@ -19,7 +19,7 @@ static const struct option_spec import_table[] = {
     {"output", 'o', OPTION_PATH, FIELD(output), "FILE",
      "where the result goes; - for standard output"},
     {"symbols", 0, OPTION_TEXTS, FIELD(import.naming.symbol_folders), "DIR",
-     "perf.data: also look for binaries and debug files here"},
+     "perf.data: also look for debug files here"},
     {"sources", 0, OPTION_TEXTS, FIELD(import.naming.source_folders), "DIR|OLD=NEW",
      "perf.data: also look for source files here"},
     {"no-sources", 0, OPTION_FLAG, FIELD(import.naming.no_sources), NULL,
@@ -84,7 +84,7 @@ static int run(int argc, char **argv)
 const struct command import_command = {
     .name = "import",
     .arguments = "FILE [OPTION]...",
-    .summary = "make a result from a perf.data, pprof or folded file",
+    .summary = "Make a result from a perf.data, pprof or folded file",
     .option_tables = (const struct option_spec *const[]){import_table, NULL},
     .run = run,
 };

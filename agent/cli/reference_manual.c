@@ -42,31 +42,53 @@ static const struct definition environment[] = {
     {0},
 };
 
-static void print_command(const struct markup *markup, const struct command *command)
+static void print_option(const struct markup *markup, const struct option_spec *option)
+{
+    g_autoptr(GString) term = g_string_new(NULL);
+    if (option->letter)
+        g_string_printf(term, "-%c, ", option->letter);
+    g_string_append_printf(term, "--%s", option->name);
+    if (option->value_name)
+        g_string_append_printf(term, " %s", option->value_name);
+    g_autofree char *choices = option->choices ? reference_choices(option, ", ") : NULL;
+    g_autofree char *meaning = g_strjoin("; one of ", option->help, choices, NULL);
+    markup->item(term->str, meaning);
+}
+
+// `explained` gives the command under which an option has been printed already.
+static void print_options(const struct markup *markup, const struct command *command,
+                          GHashTable *explained)
+{
+    g_autoptr(GPtrArray) options = reference_options(command);
+    if (options->len)
+        markup->begin_list("Option");
+    for (unsigned i = 0; i < options->len;) {
+        const char *earlier = g_hash_table_lookup(explained, options->pdata[i]);
+        if (!earlier) {
+            print_option(markup, options->pdata[i]);
+            g_hash_table_insert(explained, options->pdata[i++], (char *)command->name);
+            continue;
+        }
+        g_autoptr(GString) names = g_string_new(NULL);
+        for (; i < options->len && g_hash_table_lookup(explained, options->pdata[i]) == earlier;
+             i++)
+            g_string_append_printf(names, "%s--%s", names->len ? " " : "",
+                                   ((struct option_spec *)options->pdata[i])->name);
+        g_autofree char *meaning = g_strconcat("as for hotline ", earlier, NULL);
+        markup->item(names->str, meaning);
+    }
+}
+
+static void print_command(const struct markup *markup, const struct command *command,
+                          GHashTable *explained)
 {
     g_autofree char *title = g_strconcat("hotline ", command->name, NULL);
     g_autofree char *usage = g_strjoin(" ", title, command->arguments, NULL);
     g_autofree char *summary = g_strconcat(command->summary, ".", NULL);
-    *summary = g_ascii_toupper(*summary);
     markup->heading(title);
     markup->paragraph(summary);
     markup->example(usage);
-
-    g_autoptr(GPtrArray) options = reference_options(command);
-    if (options->len)
-        markup->begin_list("Option");
-    for (unsigned i = 0; i < options->len; i++) {
-        const struct option_spec *option = options->pdata[i];
-        g_autoptr(GString) term = g_string_new(NULL);
-        if (option->letter)
-            g_string_printf(term, "-%c, ", option->letter);
-        g_string_append_printf(term, "--%s", option->name);
-        if (option->value_name)
-            g_string_append_printf(term, " %s", option->value_name);
-        g_autofree char *choices = option->choices ? reference_choices(option, ", ") : NULL;
-        g_autofree char *meaning = g_strjoin("; one of ", option->help, choices, NULL);
-        markup->item(term->str, meaning);
-    }
+    print_options(markup, command, explained);
 }
 
 static void begin_section(const struct markup *markup, const char *title, const char *kind)
@@ -86,8 +108,9 @@ static void print_definitions(const struct markup *markup, const char *title, co
 static void print_body(const struct markup *markup)
 {
     g_autoptr(GPtrArray) shown = reference_commands();
+    g_autoptr(GHashTable) explained = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < shown->len; i++)
-        print_command(markup, shown->pdata[i]);
+        print_command(markup, shown->pdata[i], explained);
     begin_section(markup, "Analyses", "Analysis");
     for (const struct analysis *analysis = analyses; analysis->name; analysis++)
         markup->item(analysis->name, analysis->summary);

@@ -8,13 +8,13 @@ EMBED_FILE(page_script, "web/viewer.js");
 EMBED_FILE(page_style, "web/viewer.css");
 
 #define FUNCTIONS_WITH_SOURCE 20
+#define FUNCTIONS_WITH_ASSEMBLY 5
 #define MOST_HOTSPOTS 2000
 #define SMALLEST_NODE 0.001
 
 static const char *const whole_views[] = {"summary", "hotspots", "top-down", "bottom-up",
                                           "flame",   "timeline", "threads",  "modules",
                                           "waits",   "counters"};
-static const char *const function_views[] = {"source", "asm", "callers"};
 
 // A view that refuses is left out, and the viewer hides its tab.
 static void add_view(json_t *replies, const char *name, struct profile *profile, struct query query)
@@ -47,8 +47,10 @@ static json_t *hot_functions(const struct selection *selection, const json_t *ho
         if (!query.function || json_object_get(functions, query.function))
             continue;
         json_t *replies = json_object();
-        for (size_t view = 0; view < G_N_ELEMENTS(function_views); view++)
-            add_view(replies, function_views[view], selection->profile, query);
+        add_view(replies, "source", selection->profile, query);
+        add_view(replies, "callers", selection->profile, query);
+        if (i < FUNCTIONS_WITH_ASSEMBLY)
+            add_view(replies, "asm", selection->profile, query);
         json_object_set_new(functions, query.function, replies);
     }
     return functions;
