@@ -198,7 +198,7 @@ struct error *capture_create(enum capture_source source, const struct plan *plan
         .plan = plan,
         .sink = sink,
         .cpu_wide = source == SOURCE_BPF || everything,
-        .drain = drain_create(),
+        .drain = drain_create(plan->interval_ns),
         .samples = event_set_create(),
         .tasks = event_set_create(),
         .throttled_since_ns = g_new0(uint64_t, cpus_possible_count()),

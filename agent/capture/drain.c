@@ -13,7 +13,8 @@
 // A record is stamped before it is written; this is long enough to write one.
 #define IN_FLIGHT_NS (250 * NS_PER_US)
 // After a wake-up, so that a burst of records costs one round and not one each.
-#define GATHER_NS (3 * NS_PER_MS)
+#define SHORTEST_GATHER_NS (3 * NS_PER_MS)
+#define LONGEST_GATHER_NS (50 * NS_PER_MS)
 #define MAX_QUEUED_BYTES (32U << 20)
 #define BLOCK_BYTES (256U << 10)
 #define MAX_SPARE_BLOCKS 32
@@ -41,6 +42,7 @@ struct drain_batch {
 
 struct drain {
     GThread *thread;
+    uint64_t gather_ns;
     int epoll_fd, stop_fd, ready_fd;
     GMutex round_lock; // held for a round, and guards `rings`
     GPtrArray *rings;
@@ -132,7 +134,7 @@ static void *run_rounds(void *context)
             epoll_wait(drain->epoll_fd, woken, G_N_ELEMENTS(woken), behind ? 1 : IDLE_ROUND_MS);
         if (drain->stopping)
             return NULL;
-        uint64_t delay_ns = count > 0 ? GATHER_NS : 0;
+        uint64_t delay_ns = count > 0 ? drain->gather_ns : 0;
         for (int i = 0; i < count; i++)
             if (woken[i].data.u32 == DRAIN_FILLING)
                 delay_ns = IN_FLIGHT_NS;
@@ -156,9 +158,10 @@ static void ring_destroy(void *item)
     ring->destroy(ring);
 }
 
-struct drain *drain_create(void)
+struct drain *drain_create(uint64_t interval_ns)
 {
     struct drain *drain = g_new0(struct drain, 1);
+    drain->gather_ns = CLAMP(interval_ns, SHORTEST_GATHER_NS, LONGEST_GATHER_NS);
     drain->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     drain->stop_fd = eventfd(0, EFD_CLOEXEC);
     drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

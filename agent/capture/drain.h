@@ -26,7 +26,8 @@ struct drain_ring {
     struct drain_receiver receiver;
 };
 
-struct drain *drain_create(void);
+// The longer the time between samples, the less often it wakes.
+struct drain *drain_create(uint64_t interval_ns);
 // Also destroys the rings. Nothing is delivered any more.
 void drain_destroy(struct drain *drain);
 

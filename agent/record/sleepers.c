@@ -1,8 +1,12 @@
 // While a target hardly runs, samples say nothing about it. This looks at where its threads are
 // blocked, so that the result can.
+#include <errno.h>
+
 #include "base/clock.h"
 #include "capture/blocked.h"
+#include "host/files.h"
 #include "host/proc.h"
+#include "host/refusal.h"
 #include "record/collector.h"
 
 // Early, since a launched command may soon be gone. Each look then waits longer than the last.
@@ -13,6 +17,7 @@
 
 struct sleepers {
     uint64_t last_look_ns; // of unpaused time
+    bool explained;
 };
 
 static void look_at_thread(struct recording *recording, uint32_t pid, uint32_t tid, uint64_t now_ns)
@@ -28,6 +33,18 @@ static void look_at_thread(struct recording *recording, uint32_t pid, uint32_t t
     result_writer_add(recording->writer, &sleeper.base, RESULT_ONCE);
 }
 
+// Sampling a process takes fewer rights than reading its memory does.
+static void explain_refusal(struct sleepers *sleepers, struct recording *recording, uint32_t pid)
+{
+    g_autofree char *state = host_read("/proc/%u/syscall", pid);
+    if (state || sleepers->explained || (errno != EPERM && errno != EACCES))
+        return;
+    sleepers->explained = true;
+    AUTO_ERROR refusal = refusal_explain(REQUEST_PROCESS, errno, pid);
+    diagnoses_add(recording->diagnoses, refusal->code, SEVERITY_INFO, refusal->fix,
+                  "Where the target's threads sleep could not be read: %s.", refusal->message);
+}
+
 static void look(struct sleepers *sleepers, struct recording *recording, uint64_t now_ns)
 {
     sleepers->last_look_ns = recording_unpaused_ns(recording, now_ns);
@@ -38,6 +55,8 @@ static void look(struct sleepers *sleepers, struct recording *recording, uint64_
     unsigned looked_at = 0;
     for (unsigned i = 0; i < pids->len && looked_at < MOST_THREADS; i++) {
         uint32_t pid = g_array_index(pids, uint32_t, i);
+        if (i == 0)
+            explain_refusal(sleepers, recording, pid);
         g_autoptr(GArray) tids = proc_threads(pid);
         for (unsigned j = 0; j < tids->len && looked_at++ < MOST_THREADS; j++)
             look_at_thread(recording, pid, g_array_index(tids, uint32_t, j), now_ns);
