@@ -23,6 +23,8 @@ export interface TreeSource {
   relation?: TreeNode["relation"];
 }
 
+const setOpen = (name: string, paths: string[]) => adjust({ [name]: paths.filter(Boolean).join("_") || NONE_OPEN });
+
 export function useTree({ view, query, top, name, startsOpen, relation }: TreeSource) {
   const openText = usePlace()[name];
   const [wanted, setWanted] = useState(new Set<string>());
@@ -44,7 +46,6 @@ export function useTree({ view, query, top, name, startsOpen, relation }: TreeSo
     return startsOpen ? [heaviestPath(children, "", 0, HOT_PATH_SHARE)] : [];
   }, [openText, startsOpen, children]);
   const lines = useMemo(() => flatten(children, (path) => isOpenIn(open, path), branches), [children, open, branches]);
-  const setOpen = (paths: string[]) => adjust({ [name]: paths.filter(Boolean).join("_") || NONE_OPEN });
 
   useLayoutEffect(() => {
     const needed = lines.filter(
@@ -58,16 +59,16 @@ export function useTree({ view, query, top, name, startsOpen, relation }: TreeSo
   useLayoutEffect(() => {
     if (!following) return;
     const end = heaviestPath(children, following.line.path, following.line.node.total, following.share);
-    if (!isOpenIn(open, end)) setOpen(opened(open, end));
+    if (!isOpenIn(open, end)) setOpen(name, opened(open, end));
     else if (children.has(end) || !lines.find(({ path }) => path === end)?.node.more) setFollowing(undefined);
-  });
+  }, [following, children, open, lines, name]);
 
   return {
     lines,
     expand: (line: Line<TreeNode>, share = CHAIN_SHARE) => setFollowing({ line, share }),
     collapse: (line: Line<TreeNode>) => {
       setFollowing(undefined);
-      setOpen(closed(open, line.path));
+      setOpen(name, closed(open, line.path));
     },
     /** Asks for the children that were too small to come with their parent. */
     complete: (line: Line<TreeNode>) => setWanted(new Set(wanted).add(line.path)),

@@ -1,0 +1,59 @@
+import assert from "node:assert/strict";
+import test from "node:test";
+import { loadSteps } from "../src/logic/continuous";
+import { cellAt, cellSpan, heatGrid, MOST_COLUMNS } from "../src/logic/heat";
+import { coveringPages, rowAfterKey, visibleRows } from "../src/logic/scrolling";
+import { pan, ticks, timeAt, width, zoom } from "../src/logic/span";
+import { statesAt } from "../src/logic/states";
+import { seeded } from "./random";
+
+test("no run of zooms and pans leaves the recording or ends in nothing", () => {
+  const random = seeded(3);
+  const bounds = { from: 0, to: 60 };
+  for (let step = 0, span = bounds; step < 2000; step++) {
+    span = random() < 0.5 ? zoom(span, 8 ** (random() * 2 - 1), random(), bounds) : pan(span, random() * 4 - 2, bounds);
+    assert.ok(span.from >= 0 && span.to <= 60 + 1e-9 && width(span) > 0.0009);
+    const labels = ticks(span, 10).map(({ label }) => label);
+    assert.ok(labels.length >= 3 && labels.length <= 11 && new Set(labels).size === labels.length, labels.join());
+  }
+});
+
+test("a zoom keeps the time under the pointer in place", () => {
+  assert.equal(timeAt(zoom({ from: 0, to: 8 }, 0.5, 0.25, { from: 0, to: 8 }), 0.25), 2);
+});
+
+test("what recurs each second falls in one row of the heat map", () => {
+  const grid = heatGrid({ from: 0, to: 9.5 });
+  assert.deepEqual(cellSpan(grid, cellAt(grid, 0.35, 0.5)), { from: 3.5, to: 3.52 });
+  assert.deepEqual(cellSpan(grid, cellAt(grid, 1, 1), 0), { from: 0, to: 10 });
+  for (const to of [0.01, 299, 301, 86_400]) assert.ok(heatGrid({ from: 0.005, to }).columns <= MOST_COLUMNS);
+});
+
+test("spinning is not drawn twice", () => {
+  assert.deepEqual(statesAt({ running: [0.75], spin: [0.25], waiting: [0] }, 0), [
+    ["running", 0.5],
+    ["spin", 0.25],
+  ]);
+});
+
+test("a gap in a continuous recording is a gap in its strip, and targets side by side add up", () => {
+  const segments = [
+    { since: 0, until: 10, cpu_s: 10 },
+    { since: 0, until: 10, cpu_s: 5 },
+    { since: 30, until: 40, cpu_s: 5 },
+  ];
+  assert.deepEqual(loadSteps(segments), { times: [0, 10, 20, 30, 40], values: [1.5, 1.5, null, 0.5, 0.5] });
+});
+
+test("the pages that are asked for cover the rows on screen, and little more", () => {
+  const random = seeded(4);
+  for (let round = 0; round < 500; round++) {
+    const scrollTop = random() * 26 * 49_970;
+    const { offset, limit } = coveringPages(visibleRows(scrollTop, 700, 26, 50_000), 100);
+    assert.ok(offset * 26 <= scrollTop && (offset + limit) * 26 >= scrollTop + 700 && limit <= 200);
+  }
+  assert.deepEqual(
+    ["End", "ArrowUp", "x"].map((key) => rowAfterKey(key, 0, 50, 10)),
+    [49, 0, undefined],
+  );
+});
