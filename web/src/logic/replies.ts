@@ -56,10 +56,10 @@ export interface Measured extends Partial<Record<`${TimeClass}_s`, number>> {
   events?: Record<string, number>;
 }
 
+/** A function, or at the top of a grouped tree a group, which has a name and no function. */
 export interface TreeNode extends Measured {
-  id: number;
+  id: number | string;
   depth: number;
-  function: string;
   more: boolean;
   relation?: "caller" | "callee";
 }

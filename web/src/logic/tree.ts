@@ -2,7 +2,7 @@
 // left out asks for the branch at that node's path. A path is its nodes' ids, joined by commas.
 
 export interface Branching {
-  id: number;
+  id: number | string;
   depth: number;
   more: boolean;
 }
@@ -17,7 +17,7 @@ export interface Line<Node> {
   rest?: boolean;
 }
 
-export const childPath = (parent: string, id: number) => (parent ? `${parent},${id}` : String(id));
+export const childPath = (parent: string, id: Branching["id"]) => (parent ? `${parent},${id}` : String(id));
 export const parentPath = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf(",")));
 export const isBelow = (path: string, ancestor: string) => path.startsWith(`${ancestor},`);
 
@@ -59,7 +59,8 @@ export function flatten<Node extends Branching>(
     const { node, path, level, rest } = line;
     if (!rest && (node.more || children.get(path)?.length)) line.open = isOpen(path);
     if (!line.open) continue;
-    if (node.more && !complete.has(path)) pending.push({ node, path, level: level + 1, rest: true });
+    if (node.more && children.has(path) && !complete.has(path))
+      pending.push({ node, path, level: level + 1, rest: true });
     queue(path, level + 1);
   }
   return lines;

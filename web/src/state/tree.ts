@@ -9,6 +9,7 @@ import { useReplies, viewPath } from "./replies";
 /** Opening a node also opens the chain below it that nearly all its time goes through. */
 const CHAIN_SHARE = 0.95;
 export const HOT_PATH_SHARE = 0.4;
+const FIRST_CHILDREN = 500;
 const NONE_OPEN = "-";
 
 export interface TreeSource {
@@ -16,6 +17,8 @@ export interface TreeSource {
   query: Changes;
   /** The nodes at the top, each before those of its children that came with it. */
   top: TreeNode[];
+  /** The top nodes are groups, such as threads. A group's id is the value of this filter, which gives its tree. */
+  groupFilter?: string;
   /** Where the address keeps the open nodes. */
   name: string;
   /** Until the user opens or closes a node, the hot path is open. */
@@ -23,17 +26,23 @@ export interface TreeSource {
   relation?: TreeNode["relation"];
 }
 
-const setOpen = (name: string, paths: string[]) => adjust({ [name]: paths.filter(Boolean).join("_") || NONE_OPEN });
+const setOpen = (name: string, paths: string[]) => adjust({ [name]: paths.filter(Boolean).join(" ") || NONE_OPEN });
 
-export function useTree({ view, query, top, name, startsOpen, relation }: TreeSource) {
+export function branchQuery(path: string, groupFilter: string | undefined): Changes {
+  const [group = "", ...below] = path.split(",");
+  return groupFilter ? { [groupFilter]: decodeURIComponent(group), path: below.join(",") } : { path };
+}
+
+export function useTree({ view, query, top, groupFilter, name, startsOpen, relation }: TreeSource) {
   const openText = usePlace()[name];
   const [wanted, setWanted] = useState(new Set<string>());
+  const [unlimited, setUnlimited] = useState(new Set<string>());
   const [following, setFollowing] = useState<{ line: Line<TreeNode>; share: number }>();
-  const family = viewPath(view, query);
-  const asked = [...wanted].map(
-    (path) => [path, viewPath(view, { ...query, path, depth: 1, limit: 0, "min-share": 0 })] as const,
-  );
-  const branches = useReplies<Tree>(family, new Map(asked));
+  const request = (path: string) => {
+    const limit = unlimited.has(path) ? 0 : FIRST_CHILDREN;
+    return viewPath(view, { ...query, ...branchQuery(path, groupFilter), depth: 1, limit, "min-share": 0 });
+  };
+  const branches = useReplies<Tree>(viewPath(view, query), new Map([...wanted].map((path) => [path, request(path)])));
 
   const children = useMemo(() => {
     const below = [...branches].map(
@@ -42,10 +51,13 @@ export function useTree({ view, query, top, name, startsOpen, relation }: TreeSo
     return childrenByPath(new Map([["", top], ...below]));
   }, [top, branches, relation]);
   const open = useMemo(() => {
-    if (openText) return openText === NONE_OPEN ? [] : openText.split("_");
+    if (openText) return openText === NONE_OPEN ? [] : openText.split(" ");
     return startsOpen ? [heaviestPath(children, "", 0, HOT_PATH_SHARE)] : [];
   }, [openText, startsOpen, children]);
-  const lines = useMemo(() => flatten(children, (path) => isOpenIn(open, path), branches), [children, open, branches]);
+  const lines = useMemo(() => {
+    const whole = [...branches].filter(([, { rows }]) => rows.length !== FIRST_CHILDREN);
+    return flatten(children, (path) => isOpenIn(open, path), new Map(whole));
+  }, [children, open, branches]);
 
   useLayoutEffect(() => {
     const needed = lines.filter(
@@ -70,7 +82,10 @@ export function useTree({ view, query, top, name, startsOpen, relation }: TreeSo
       setFollowing(undefined);
       setOpen(name, closed(open, line.path));
     },
-    /** Asks for the children that were too small to come with their parent. */
-    complete: (line: Line<TreeNode>) => setWanted(new Set(wanted).add(line.path)),
+    /** Asks for the children that have been left out so far. */
+    complete: ({ path }: Line<TreeNode>) => {
+      if (branches.has(path)) setUnlimited(new Set(unlimited).add(path));
+      setWanted(new Set(wanted).add(path));
+    },
   };
 }

@@ -103,7 +103,7 @@ function Settings({ analyses }: { analyses: Events["analyses"] }) {
         <div class="fields">
           <Field name="duration" label="Duration" example="until stopped" />
           <Field name="rate" label="Rate (Hz)" example={defaults && String(defaults.rate)} />
-          <Field name="resume-after" label="Resume after" example="10s" />
+          <Field name="resume-after" label="Resume after" example="not paused" />
           <Field name="data-limit" label="Data limit" example={defaults && bytes(defaults["data-limit"])} />
         </div>
         <Check

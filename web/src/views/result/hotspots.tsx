@@ -76,7 +76,7 @@ export function Hotspots() {
     sort: "name",
     width: 220,
     grow: 3,
-    cell: (row: Measured) => <FunctionName row={row} label={row.name} />,
+    cell: (row: Measured) => <FunctionName row={row} />,
   };
   return (
     <>

@@ -1,5 +1,5 @@
 // The columns of the hotspots and of the trees, and the menu that chooses among them.
-import { baseName, capitalised, count, duration, percent, seconds } from "../../logic/format";
+import { baseName, capitalised, count, duration, percent, ratio, seconds } from "../../logic/format";
 import { items, toggled } from "../../logic/place";
 import type { Measured, Reply, TimeClass } from "../../logic/replies";
 import { adjust, place } from "../../state/address";
@@ -21,7 +21,8 @@ export const TIME_CLASSES: Record<TimeClass, string> = {
 
 const CLASSES = Object.keys(TIME_CLASSES) as TimeClass[];
 
-export function FunctionName({ row, label = row.function }: { row: Named & { inlined?: boolean }; label?: string }) {
+export function FunctionName({ row }: { row: Named & Pick<Measured, "name" | "inlined"> }) {
+  const label = row.name ?? row.function;
   return (
     <div class="name">
       <Text text={label} hint={row.function_full ?? label} class="mono" />
@@ -81,9 +82,16 @@ export function measureColumns({ reply, by, scale, isCode }: Shape): Choice[] {
   const choice = (id: string, usual: boolean, column: Column<Measured>): Choice => ({ ...column, id, usual });
   const margin = (row: Measured) =>
     figure(by === "self" ? row.margin : row.total_margin, (value) => `± ${amount(unit)(value)}`);
+  // A branch of a grouped tree comes with shares of its group, so shares are worked out here.
+  const share = (title: string, field: "self" | "total"): Column<Measured> => ({
+    title,
+    width: 68,
+    numeric: true,
+    cell: (row) => figure(ratio(row[field], reply.total), percent),
+  });
   const self = [
     choice("self", true, numberColumn("Self", "self", amount(unit), unit === "seconds" ? 92 : 120, "In its own code")),
-    choice("self-share", by === "self", { ...numberColumn("Self %", "self_share", percent, 68), sort: undefined }),
+    choice("self-share", by === "self", share("Self %", "self")),
   ];
   const total = [
     choice(
@@ -91,7 +99,7 @@ export function measureColumns({ reply, by, scale, isCode }: Shape): Choice[] {
       isCode,
       numberColumn("Total", "total", amount(unit), unit === "seconds" ? 92 : 120, "With all that it calls"),
     ),
-    choice("total-share", by === "total", { ...numberColumn("Total %", "total_share", percent, 68), sort: undefined }),
+    choice("total-share", by === "total", share("Total %", "total")),
   ];
   const events = [...new Set(rows.flatMap((row) => Object.keys(row.events ?? {})))];
   const counted = rows.some((row) => row.calls != null);
@@ -127,7 +135,13 @@ export function measureColumns({ reply, by, scale, isCode }: Shape): Choice[] {
       }),
     ),
     choice("module", isCode, textColumn("Module", "module", 110, 0.7)),
-    choice("file", isCode && by === "self", { title: "Source file", sort: "file", width: 110, grow: 0.7, cell: file }),
+    choice("file", isCode && by === "self" && rows.some((row) => row.file), {
+      title: "Source file",
+      sort: by === "self" ? "file" : undefined,
+      width: 110,
+      grow: 0.7,
+      cell: file,
+    }),
   ];
 }
 

@@ -74,7 +74,13 @@ function Downloads({ id, tab }: { id: string; tab?: Tab }) {
       {title}
     </button>
   );
-  const table = { ...filters(place), "group-by": place["group-by"], search: place.search, limit: 0, format: "csv" };
+  const table = {
+    ...filters(place),
+    "group-by": tab?.view === "hotspots" && place["group-by"],
+    search: place.search,
+    limit: 0,
+    format: "csv",
+  };
   return (
     <Menu label="Download">
       {item("The result file", "file", { since: place.since, until: place.until })}

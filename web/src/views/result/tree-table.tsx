@@ -43,7 +43,7 @@ export function TreeTable({ title, source, columns, sorting, setsSubject, onNear
     else if (key === "ArrowRight" && row.rest) complete(row);
     else if (key === "ArrowRight" && row.open === false) expand(row);
     else if (key === "*") expand(row, HOT_PATH_SHARE);
-    else if (key === "c") show("callers", row.node);
+    else if (key === "c" && row.node.function) show("callers", row.node);
     else return false;
     return true;
   };
@@ -86,7 +86,7 @@ export function TreeTable({ title, source, columns, sorting, setsSubject, onNear
       branch={(row) => row}
       isSelected={(row) => keyOf(row) === selected}
       onSelect={select}
-      onOpen={(row) => (row.rest ? complete(row) : show("source", row.node))}
+      onOpen={(row) => (row.rest ? complete(row) : row.node.function ? show("source", row.node) : toggle(row))}
       onKey={press}
       onRange={onRange}
     />

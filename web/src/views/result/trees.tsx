@@ -3,13 +3,14 @@ import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { percent } from "../../logic/format";
 import type { Changes } from "../../logic/place";
-import type { Tree } from "../../logic/replies";
+import type { Measured, Tree, TreeNode } from "../../logic/replies";
 import { largest } from "../../logic/states";
-import { usePlace } from "../../state/address";
+import { change, usePlace } from "../../state/address";
 import { exported } from "../../state/exported";
 import { useView, type Loading } from "../../state/replies";
+import { branchQuery } from "../../state/tree";
 import { amount, Text } from "../parts/columns";
-import { Search } from "../parts/controls";
+import { Search, Select } from "../parts/controls";
 import { useSorting } from "../parts/grid";
 import { useSettled } from "../parts/hooks";
 import { hasNoRows, Pane } from "../parts/pane";
@@ -20,6 +21,8 @@ import { HeaviestStacks } from "./stacks";
 import { TreeTable } from "./tree-table";
 
 const FIRST_ROOTS = 200;
+const GROUPS = { function: "Function", module: "Module", thread: "Thread", process: "Process" };
+const GROUP_FILTERS: Record<string, "module" | "tid" | "pid"> = { module: "module", thread: "tid", process: "pid" };
 
 function choicesFor(reply: Tree | undefined): Choice[] {
   return reply
@@ -43,39 +46,75 @@ function useOrder() {
   return { sorting: exported ? undefined : sorting, order: { sort: sorting.sort, reverse: sorting.reverse } };
 }
 
+/** The rows of the hotspots, as the top of a tree that is grouped the same way. */
+function groupNodes(rows: Measured[], filter: (typeof GROUP_FILTERS)[string]): TreeNode[] {
+  return rows.map((row) => {
+    const figures = { total: row.self, total_samples: row.samples, total_margin: row.margin };
+    return { ...row, ...figures, id: encodeURIComponent(row[filter] ?? ""), depth: 0, more: true };
+  });
+}
+
+function useTop(view: string, query: Changes, groupBy: string | undefined, limit: number): Loading<Tree> {
+  const filter = GROUP_FILTERS[groupBy ?? ""];
+  const shape = view === "top-down" ? { depth: 0, "min-share": 0.005 } : { depth: 1, "min-share": 0 };
+  const loading = useView<Tree>(
+    filter ? "hotspots" : view,
+    filter ? { "group-by": groupBy, limit } : { ...query, ...shape, limit },
+  );
+  const { reply } = loading;
+  return {
+    ...loading,
+    reply: useMemo(
+      () =>
+        reply && filter
+          ? {
+              ...reply,
+              rows: groupNodes(
+                reply.rows.filter((row) => row.self),
+                filter,
+              ),
+            }
+          : reply,
+      [reply, filter],
+    ),
+  };
+}
+
 function CallTree({ view }: { view: "bottom-up" | "top-down" }) {
   const place = usePlace();
   const isTopDown = view === "top-down";
+  const groupBy = place["group-by"];
+  const groupFilter = GROUP_FILTERS[groupBy ?? ""];
   const { sorting, order } = useOrder();
   const [limit, setLimit] = useState(FIRST_ROOTS);
   const query = { ...order, search: useSettled(place.search) };
-  const loading = useView<Tree>(view, {
-    ...query,
-    limit,
-    ...(isTopDown ? { depth: 0, "min-share": 0.005 } : { depth: 1, "min-share": 0 }),
-  });
+  const loading = useTop(view, query, groupBy, limit);
   const choices = choicesFor(loading.reply);
-  const shownFunction = place.function ?? loading.reply?.rows[0]?.function_full;
+
+  const selected = place["open-at"];
+  const { path, ...group } = branchQuery(selected ?? "", groupFilter);
+  const shown = place.function ?? (selected ? undefined : loading.reply?.rows[0]?.function_full);
+  const isLeaf = !isTopDown && (selected ? !String(path).includes(",") : !place.function);
+  const regroup = (value: string) =>
+    change({ "group-by": value !== "function" && value, open: undefined, "open-at": undefined });
   return (
     <>
       <TreeToolbar reply={loading.reply} choices={choices}>
         {!exported && <Search label="Search functions" />}
+        {!exported && <Select label="Group by" choices={GROUPS} value={groupBy ?? "function"} onChange={regroup} />}
       </TreeToolbar>
       <Pane loading={loading} what="call tree" isEmpty={hasNoRows}>
         {(reply) => (
           <div class="split">
             <TreeTable
               title={isTopDown ? "Function and its callees" : "Function and its callers"}
-              source={{ view, query, top: reply.rows, name: "open", startsOpen: isTopDown }}
+              source={{ view, query, groupFilter, top: reply.rows, name: "open", startsOpen: isTopDown }}
               columns={choices.filter(isChosen)}
               sorting={sorting}
               setsSubject
               onNearEnd={() => !loading.stale && (reply.row_count ?? 0) > limit && setLimit(limit * 2)}
             />
-            <HeaviestStacks
-              name={shownFunction ?? ""}
-              query={{ function: shownFunction, self: !isTopDown && !place["open-at"]?.includes(",") }}
-            />
+            <HeaviestStacks name={shown ?? ""} query={{ ...(selected && group), function: shown, self: isLeaf }} />
           </div>
         )}
       </Pane>
@@ -83,8 +122,9 @@ function CallTree({ view }: { view: "bottom-up" | "top-down" }) {
   );
 }
 
-export const BottomUp = () => <CallTree view="bottom-up" />;
-export const TopDown = () => <CallTree view="top-down" />;
+// Keyed, so that the top of one grouping is never on show as that of another.
+export const BottomUp = () => <CallTree key={usePlace()["group-by"]} view="bottom-up" />;
+export const TopDown = () => <CallTree key={usePlace()["group-by"]} view="top-down" />;
 
 function Relatives({
   loading,
