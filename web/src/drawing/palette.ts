@@ -9,17 +9,16 @@ export function themed(name: string): string {
   return known.get(key) ?? "";
 }
 
-/** A hue, and a step in lightness that keeps it apart from its neighbours for colour-blind readers. */
-export type Tint = readonly [hue: number, lightness: number] | null;
+/** A hue, with the vividness and step in lightness that keep it apart from the others for colour-blind readers. */
+export type Tint = { hue: number; vivid: number; lighter: number } | null;
 
-const [ORANGE, BLUE, PINK, GREEN, YELLOW, VIOLET] = [
-  [27, -2],
-  [205, 0],
-  [325, 7],
-  [162, -8],
-  [50, 2],
-  [255, 8],
-] as const;
+const ORANGE = { hue: 27, vivid: 1.05, lighter: -3 };
+const BLUE = { hue: 205, vivid: 0.85, lighter: 0 };
+const PINK = { hue: 318, vivid: 0.45, lighter: 7 };
+const GREEN = { hue: 162, vivid: 0.6, lighter: -10 };
+const YELLOW = { hue: 50, vivid: 1, lighter: 1 };
+const VIOLET = { hue: 245, vivid: 0.9, lighter: 3 };
+const GREY = { hue: 220, vivid: 0.12, lighter: 4 };
 
 export const KIND_TINTS: Record<CodeKind, Tint> = {
   user: ORANGE,
@@ -36,11 +35,9 @@ export const MODULE_TINTS: Tint[] = [ORANGE, BLUE, GREEN, YELLOW, VIOLET];
 /** The shade varies a little with the name, which sets adjacent frames apart. A null tint is grey. */
 export function frameColour(tint: Tint, name = ""): string {
   const shade = name ? (((name.length * 7 + name.charCodeAt(name.length >> 1)) % 5) - 2) * 1.3 : 0;
-  const lightness =
-    Number(themed("frame-lightness")) +
-    (tint?.[1] ?? 4) * (document.documentElement.dataset.theme === "dark" ? 0.4 : 1) +
-    shade;
-  return `hsl(${tint?.[0] ?? 220} ${tint ? themed("frame-saturation") : 10}% ${lightness}%)`;
+  const { hue, vivid, lighter } = tint ?? GREY;
+  const lightness = Number(themed("frame-lightness")) + lighter * Number(themed("frame-contrast")) + shade;
+  return `hsl(${hue} ${Number(themed("frame-saturation")) * vivid}% ${lightness}%)`;
 }
 
 /** `part` of one named colour, and the rest of another. */

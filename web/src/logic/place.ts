@@ -11,7 +11,7 @@ export const NARROWING = ["from", "to", "pid", "tid", "cpu", "task", "module"];
 /** These go to every view under the API's own names. */
 const FILTERS = [...NARROWING, "since", "until", "event", "metric", "fold-inlined", "fold-system"];
 /** These stay when the view changes. */
-const LASTING = [...FILTERS, "result", "search", "function", "in", "columns", "colour", "zoom", "timeline"];
+const LASTING = [...FILTERS, "result", "search", "function", "in", "columns", "colour", "zoom", "timeline", "hide"];
 
 /** False, empty and missing values are left out, and true is spelt as the API reads it. */
 export function encode(values: Changes): string {

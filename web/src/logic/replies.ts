@@ -164,8 +164,11 @@ export interface Wait {
   object: string;
   kind: string;
   function: string;
+  module: string;
   wait_s: number;
   count: number;
+  mean_s: number;
+  threads: number;
   stacks?: {
     wait_s: number;
     count: number;
@@ -191,8 +194,8 @@ export interface Counters extends Reply {
     function: string;
     module: string;
     self_s: number | null;
-    metrics: Record<string, number | null>;
-    poor: string[];
+    metrics?: Record<string, number | null>;
+    poor?: string[];
   }[];
   series: { time_s: number[]; metrics: Record<string, (number | null)[]> };
   loads: { source: string; samples: number; share: number; mean_latency: number }[];
@@ -223,7 +226,9 @@ export interface Summary extends Reply {
   hotspots: Measured[];
   histogram: { cpus: number; elapsed_s: number; class: string }[];
   waits?: Wait[];
-  metrics?: Metric[];
+  /** In each cycle, a thread waits for an object that the next one holds. */
+  deadlocks?: { tid: number; name: string; object: string; frames: Frame[] }[][];
+  counters?: Pick<Counters, "rows" | "metrics">;
   openmp?: { serial_s: number; regions: { function: string; elapsed_s: number; imbalance_s: number }[] };
   platform: {
     command: string;
@@ -282,7 +287,7 @@ export interface Difference {
   delta: number;
   before_share: number;
   after_share: number;
-  delta_share: number;
+
   change: number;
   significant: boolean;
 }

@@ -10,6 +10,8 @@ import { useReplies, viewPath } from "./replies";
 const CHAIN_SHARE = 0.95;
 export const HOT_PATH_SHARE = 0.4;
 const FIRST_CHILDREN = 500;
+/** A branch comes with the heavy chains below it, which saves a round trip for each of their levels. */
+const CHAINS = { depth: 64, "min-share": 0.2 };
 const NONE_OPEN = "-";
 
 export interface TreeSource {
@@ -40,7 +42,7 @@ export function useTree({ view, query, top, groupFilter, name, startsOpen, relat
   const [following, setFollowing] = useState<{ line: Line<TreeNode>; share: number }>();
   const request = (path: string) => {
     const limit = unlimited.has(path) ? 0 : FIRST_CHILDREN;
-    return viewPath(view, { ...query, ...branchQuery(path, groupFilter), depth: 1, limit, "min-share": 0 });
+    return viewPath(view, { ...query, ...branchQuery(path, groupFilter), ...CHAINS, limit });
   };
   const branches = useReplies<Tree>(viewPath(view, query), new Map([...wanted].map((path) => [path, request(path)])));
 
@@ -55,7 +57,7 @@ export function useTree({ view, query, top, groupFilter, name, startsOpen, relat
     return startsOpen ? [heaviestPath(children, "", 0, HOT_PATH_SHARE)] : [];
   }, [openText, startsOpen, children]);
   const lines = useMemo(() => {
-    const whole = [...branches].filter(([, { rows }]) => rows.length !== FIRST_CHILDREN);
+    const whole = [...branches].filter(([, { rows }]) => rows.filter((node) => !node.depth).length !== FIRST_CHILDREN);
     return flatten(children, (path) => isOpenIn(open, path), new Map(whole));
   }, [children, open, branches]);
 
@@ -77,7 +79,11 @@ export function useTree({ view, query, top, groupFilter, name, startsOpen, relat
 
   return {
     lines,
-    expand: (line: Line<TreeNode>, share = CHAIN_SHARE) => setFollowing({ line, share }),
+    expand: (line: Line<TreeNode>, share = CHAIN_SHARE) => {
+      setOpen(name, opened(open, line.path));
+      setWanted(new Set(wanted).add(line.path));
+      setFollowing({ line, share });
+    },
     collapse: (line: Line<TreeNode>) => {
       setFollowing(undefined);
       setOpen(name, closed(open, line.path));

@@ -10,7 +10,7 @@ import { NewRecording } from "./agent/new-recording";
 import { SignIn } from "./agent/sign-in";
 import { DiffPage } from "./diff";
 import { IconButton } from "./parts/controls";
-import { Diagnoses } from "./parts/pane";
+import { Diagnoses, Guard } from "./parts/pane";
 import { ResultPage } from "./result/result";
 
 function Pages() {
@@ -37,7 +37,9 @@ export function App() {
   if (!given || refused) return <SignIn refused={refused} />;
   return (
     <>
-      <Pages key={given} />
+      <Guard key={given}>
+        <Pages />
+      </Guard>
       {failure && (
         <div class="toast" role="alert">
           <Diagnoses diagnoses={[failure]} />

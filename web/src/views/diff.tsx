@@ -57,7 +57,7 @@ function columns(unit: Unit, scale: number): Column<DiffRow>[] {
   const format = byShare ? percent : amount(unit);
   const delta = (difference: Difference) => (
     <span class={difference.significant ? "strong" : "muted"}>
-      {signed(byShare ? difference.delta_share : difference.delta, format)}
+      {signed(difference.change, (size) => (place.value.by === "rate" ? `${format(size)}/s` : format(size)))}
     </span>
   );
   const bar = (row: DiffRow) => (
@@ -76,7 +76,7 @@ function columns(unit: Unit, scale: number): Column<DiffRow>[] {
       title: "Verdict",
       width: 104,
       cell: (row) => (
-        <span class={row.significant ? `badge ${row.change > 0 ? "error" : "good"}` : "muted"}>{verdict(row)}</span>
+        <span class={row.significant ? `badge ${row.change > 0 ? "error" : "faster"}` : "muted"}>{verdict(row)}</span>
       ),
     },
     { title: "With callees", width: 112, numeric: true, cell: (row) => delta(row.with_callees) },

@@ -1,8 +1,11 @@
 // No pane is ever blank: it shows its content, or that it is loading, or why there is nothing and what to do.
-import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { createContext, type ComponentChildren } from "preact";
+import { useContext, useEffect, useErrorBoundary, useState } from "preact/hooks";
+import { mostTelling } from "../../logic/diagnoses";
 import { capitalised, duration } from "../../logic/format";
+import { items } from "../../logic/place";
 import type { Diagnosis } from "../../logic/replies";
+import { adjust, usePlace } from "../../state/address";
 import { retry, type Loading } from "../../state/replies";
 import { Copyable } from "./controls";
 import { Icon } from "./icons";
@@ -24,21 +27,38 @@ export function Diagnoses({ diagnoses }: { diagnoses: Diagnosis[] }) {
   );
 }
 
-/** Warnings over a view that has content, folded to one line. */
-export function Notices({ diagnoses }: { diagnoses: Diagnosis[] }) {
-  const serious = diagnoses.filter(({ severity }) => severity !== "info");
-  if (!serious[0]) return null;
+/** The diagnoses of the result as a whole, which every view's reply repeats. */
+export const Background = createContext<Diagnosis[]>([]);
+
+/** Diagnoses folded to the first one's first line. */
+export function Folded({ diagnoses, children }: { diagnoses: Diagnosis[]; children?: ComponentChildren }) {
   return (
     <details class="notices">
       <summary>
         <Icon name="warning" />
         <span class="clip grow" role="status">
-          {serious[0].message}
+          {diagnoses[0]?.message}
         </span>
-        <u>{serious.length > 1 ? `${serious.length} fixes` : "Fix"}</u>
+        <u>{diagnoses.length > 1 ? `${diagnoses.length} fixes` : "Fix"}</u>
       </summary>
-      <Diagnoses diagnoses={serious} />
+      <Diagnoses diagnoses={diagnoses} />
+      {children}
     </details>
+  );
+}
+
+/** Warnings over a view that has content. */
+function Notices({ diagnoses }: { diagnoses: Diagnosis[] }) {
+  const hidden = items(usePlace().hide);
+  const serious = diagnoses.filter(({ severity, code }) => severity !== "info" && !hidden.includes(code));
+  const hide = () => adjust({ hide: [...new Set([...hidden, ...serious.map(({ code }) => code)])].join(",") });
+  if (!serious.length) return null;
+  return (
+    <Folded diagnoses={serious}>
+      <button class="button small" onClick={hide}>
+        Hide from the views
+      </button>
+    </Folded>
   );
 }
 
@@ -51,15 +71,34 @@ export function Nothing({
   diagnoses?: Diagnosis[];
   children?: ComponentChildren;
 }) {
-  const order = ["error", "warning", "info"];
-  const gravestFirst = [...diagnoses].sort((one, other) => order.indexOf(one.severity) - order.indexOf(other.severity));
   if (!diagnoses.length && !children) return <p class="state plain">{title}</p>;
   return (
     <div class="state" role="status">
       <h2>{title}</h2>
-      <Diagnoses diagnoses={gravestFirst} />
+      <Diagnoses diagnoses={diagnoses} />
       {children}
     </div>
+  );
+}
+
+/** Keeps a fault in drawing one part from taking the page with it. */
+export function Guard({ children }: { children: ComponentChildren }) {
+  const [error, reset] = useErrorBoundary(console.error);
+  if (!error) return <>{children}</>;
+  const fault = {
+    code: "viewer-fault",
+    severity: "error",
+    message: String(error),
+    fix: "hotline report shows the same views in a shell",
+  } as const;
+  return (
+    <Nothing title="The viewer could not draw this" diagnoses={[fault]}>
+      <div>
+        <button class="button" onClick={reset}>
+          Try again
+        </button>
+      </div>
+    </Nothing>
   );
 }
 
@@ -95,6 +134,7 @@ export function Pane<T extends object>({
   quiet,
   children,
 }: PaneProps<T>) {
+  const background = useContext(Background);
   if (failure) {
     return (
       <Nothing title={`${capitalised(what)} could not be loaded`} diagnoses={[failure]}>
@@ -109,7 +149,7 @@ export function Pane<T extends object>({
     );
   }
   if (!reply || (stale && isEmpty?.(reply))) return <Waiting />;
-  const diagnoses = quiet ? [] : ((reply as { diagnostics?: Diagnosis[] }).diagnostics ?? []);
+  const diagnoses = quiet ? [] : mostTelling((reply as { diagnostics?: Diagnosis[] }).diagnostics ?? [], background);
   if (isEmpty?.(reply)) return <Nothing title={`No ${what} to show`} diagnoses={diagnoses} />;
   return (
     <div class="fill" aria-busy={stale}>

@@ -8,16 +8,18 @@ import { go, href, place } from "../../state/address";
 export const About = createContext<Summary | undefined>(undefined);
 export const useAbout = () => useContext(About);
 
-export type Named = Pick<Measured, "function" | "function_full" | "module" | "file" | "line">;
+export type Named = Pick<Measured, "function" | "function_full" | "module">;
 
-/** Where a function is the subject of a view. A row with a line opens the source there. */
-function about(view: string, row: Named): Changes {
-  const atLine = view === "source" && row.line && row.file;
-  return inView(place.value, view, { ...subject(row), line: atLine && `${row.file}:${row.line}` });
-}
+/** Where a function is the subject of a view. */
+const about = (view: string, row: Named, changes?: Changes) =>
+  inView(place.value, view, { ...subject(row), ...changes });
+export const linkTo = (view: string, row: Named, changes?: Changes) => href(about(view, row, changes));
+export const show = (view: string, row: Named, changes?: Changes) => go(about(view, row, changes));
 
-export const linkTo = (view: string, row: Named) => href(about(view, row));
-export const show = (view: string, row: Named, changes?: Changes) => go({ ...about(view, row), ...changes });
+/** Opens the source at this line, where it would open at the hottest. */
+export const atLine = ({ file, line }: Pick<Measured, "file" | "line">): Changes => ({
+  line: !!line && `${file}:${line}`,
+});
 
 /** The query for the function that the address names, or else for the hottest. Null until that is known. */
 export function useSubject(current: Place): Changes | null {

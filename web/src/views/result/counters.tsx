@@ -73,6 +73,8 @@ const TOTALS: Column<Counters["rows"][number]>[] = [
   },
 ];
 
+export const Totals = ({ rows }: Pick<Counters, "rows">) => <Grid fitted label="Totals" rows={rows} columns={TOTALS} />;
+
 const LOADS: Column<Counters["loads"][number]>[] = [
   textColumn("Served from", "source", 140, 1, ""),
   numberColumn("Samples", "samples", count),
@@ -82,7 +84,7 @@ const LOADS: Column<Counters["loads"][number]>[] = [
 
 function Functions({ functions, metrics }: Counters) {
   type Row = Counters["functions"][number];
-  const measured = metrics.filter(({ name }) => functions.some((row) => row.metrics[name] != null));
+  const measured = metrics.filter(({ name }) => functions.some((row) => row.metrics?.[name] != null));
   const column = (metric: Metric): Column<Row> => ({
     title: metric.title,
     hint: metric.meaning,
@@ -90,8 +92,8 @@ function Functions({ functions, metrics }: Counters) {
     numeric: true,
     cell: (row) => (
       <>
-        {row.poor.includes(metric.name) && <span class="badge warning">poor</span>}{" "}
-        {figure(row.metrics[metric.name], formatOf(metric))}
+        {row.poor?.includes(metric.name) && <span class="badge warning">poor</span>}{" "}
+        {figure(row.metrics?.[metric.name], formatOf(metric))}
       </>
     ),
   });
@@ -120,7 +122,7 @@ function CounterCards(reply: Counters) {
         </div>
       )}
       <Card title="Totals">
-        <Grid fitted label="Totals" rows={rows} columns={TOTALS} />
+        <Totals rows={rows} />
       </Card>
       {metrics.length > 0 && (
         <Card title="Metrics">

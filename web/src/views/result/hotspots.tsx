@@ -7,7 +7,7 @@ import { Search, Select } from "../parts/controls";
 import { Grid } from "../parts/grid";
 import { useKept, useSettled } from "../parts/hooks";
 import { hasNoRows, Pane } from "../parts/pane";
-import { show } from "./about";
+import { atLine, show } from "./about";
 import { FoldMenu, Toolbar } from "./filters";
 import { ClassLegend, ColumnMenu, FunctionName, isChosen, measureColumns } from "./measures";
 import { usePagedView } from "./paging";
@@ -67,8 +67,9 @@ export function Hotspots() {
 
   const isSelected = (row: Measured) => holds(place, selection(row, grouping));
   const selected = useKept(`${groupBy} ${place.function} ${place.select}`, grid.rows.find(isSelected)) ?? top[0];
+  const at = (row: Measured) => (groupBy === "line" ? atLine(row) : undefined);
   const open = (row: Measured) => {
-    if (row.function) show("source", row);
+    if (row.function) show("source", row, at(row));
     else if (grouping.narrows) change({ ...grouping.query(row), "group-by": undefined, select: undefined });
   };
   const name = {
@@ -76,7 +77,7 @@ export function Hotspots() {
     sort: "name",
     width: 220,
     grow: 3,
-    cell: (row: Measured) => <FunctionName row={row} />,
+    cell: (row: Measured) => <FunctionName row={row} at={at(row)} />,
   };
   return (
     <>

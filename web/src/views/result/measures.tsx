@@ -1,6 +1,6 @@
 // The columns of the hotspots and of the trees, and the menu that chooses among them.
 import { baseName, capitalised, count, duration, percent, ratio, seconds } from "../../logic/format";
-import { items, toggled } from "../../logic/place";
+import { items, toggled, type Changes } from "../../logic/place";
 import type { Measured, Reply, TimeClass } from "../../logic/replies";
 import { adjust, place } from "../../state/address";
 import { amount, Bar, figure, numberColumn, Text, textColumn } from "../parts/columns";
@@ -21,7 +21,7 @@ export const TIME_CLASSES: Record<TimeClass, string> = {
 
 const CLASSES = Object.keys(TIME_CLASSES) as TimeClass[];
 
-export function FunctionName({ row }: { row: Named & Pick<Measured, "name" | "inlined"> }) {
+export function FunctionName({ row, at }: { row: Named & Pick<Measured, "name" | "inlined">; at?: Changes }) {
   const label = row.name ?? row.function;
   return (
     <div class="name">
@@ -32,7 +32,7 @@ export function FunctionName({ row }: { row: Named & Pick<Measured, "name" | "in
           <a href={linkTo("callers", row)} tabIndex={-1}>
             Callers
           </a>
-          <a href={linkTo("source", row)} tabIndex={-1}>
+          <a href={linkTo("source", row, at)} tabIndex={-1}>
             Source
           </a>
         </span>

@@ -45,7 +45,7 @@ export function Modules() {
               {...grid}
               label="Modules"
               columns={columns(unit)}
-              isSelected={(module) => keyOf(module) === select}
+              isSelected={(module) => module === selected}
               onSelect={(module) => adjust({ select: keyOf(module) })}
             />
             {selected && (

@@ -12,7 +12,7 @@ import { Text } from "../parts/columns";
 import { Menu } from "../parts/controls";
 import { useKeys } from "../parts/hooks";
 import { Icon } from "../parts/icons";
-import { Nothing, Pane } from "../parts/pane";
+import { Background, Guard, Nothing, Pane } from "../parts/pane";
 import { TimelineDock } from "../timeline/timeline";
 import { TopBar } from "../top-bar";
 import { About } from "./about";
@@ -131,16 +131,18 @@ export function ResultPage({ id }: { id: string }) {
             {() => null}
           </Pane>
         ) : (
-          <>
+          <Background.Provider value={about?.diagnostics ?? []}>
             <div class="fill">
               {tab ? (
-                <tab.Content />
+                <Guard key={view}>
+                  <tab.Content />
+                </Guard>
               ) : (
                 <Nothing title={`There is no view called “${view}”. Pick one of the tabs above.`} />
               )}
             </div>
             {(!exported || exported.views.timeline) && <TimelineDock />}
-          </>
+          </Background.Provider>
         )}
       </main>
     </About.Provider>

@@ -9,7 +9,7 @@ import { useView } from "../../state/replies";
 import { amount, Text } from "../parts/columns";
 import { useSettled } from "../parts/hooks";
 import { hasNoRows, Pane } from "../parts/pane";
-import { linkTo } from "./about";
+import { atLine, linkTo } from "./about";
 
 const STACKS = 10;
 const FIRST_FRAMES = 200;
@@ -23,7 +23,7 @@ export function Frames({ frames, most }: { frames: Frame[]; most?: number }) {
     <ol class="frames">
       {shown.map((frame, index) => (
         <li key={index}>
-          <a href={linkTo("source", frame)}>
+          <a href={linkTo("source", frame, atLine(frame))}>
             <i
               class="swatch"
               title={`${frame.kind} code`}

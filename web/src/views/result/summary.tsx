@@ -8,12 +8,13 @@ import { useView } from "../../state/replies";
 import { amount, numberColumn, Text, textColumn } from "../parts/columns";
 import { Card, Terms } from "../parts/controls";
 import { Grid, type Column } from "../parts/grid";
-import { Diagnoses, Pane } from "../parts/pane";
+import { Diagnoses, Folded, Pane } from "../parts/pane";
 import { linkTo, show } from "./about";
-import { Metrics } from "./counters";
+import { Metrics, Totals } from "./counters";
 import { Toolbar } from "./filters";
 import { Histogram } from "./histogram";
 import { barColumn, ClassLegend } from "./measures";
+import { Frames } from "./stacks";
 import { waitColumns, waitKey } from "./waits";
 
 function More({ view }: { view: string }) {
@@ -82,6 +83,23 @@ function OpenMp({ serial_s, regions }: NonNullable<Summary["openmp"]>) {
   );
 }
 
+function Deadlock({ threads }: { threads: NonNullable<Summary["deadlocks"]>[number] }) {
+  return (
+    <Card title="Deadlock" class="wide">
+      <div class="metrics">
+        {threads.map(({ tid, name, object, frames }) => (
+          <div key={tid}>
+            <h3 class="clip">
+              {name} {tid} waits for {object}
+            </h3>
+            <Frames frames={frames.filter(({ kind }) => kind !== "kernel")} />
+          </div>
+        ))}
+      </div>
+    </Card>
+  );
+}
+
 function Collection({ platform, ...summary }: Summary) {
   const collection = {
     Command: platform.command && <code>{platform.command}</code>,
@@ -117,7 +135,7 @@ function Collection({ platform, ...summary }: Summary) {
 }
 
 function Cards(summary: Summary) {
-  const { diagnostics, waits, metrics, openmp } = summary;
+  const { diagnostics, waits, counters, openmp } = summary;
   const hasHotspots = summary.hotspots.length > 0;
   // Notes go to the end, unless they are all there is to explain an empty result.
   const urgent = diagnostics.filter(({ severity }) => severity !== "info" || !hasHotspots);
@@ -129,8 +147,17 @@ function Cards(summary: Summary) {
           {summary.finding ?? (!hasHotspots && isLive(summary.state) && "Waiting for the first samples…")}
         </p>
         <Figures {...summary} />
-        <Diagnoses diagnoses={urgent} />
+        {urgent.map((diagnosis, index) =>
+          hasHotspots && diagnosis.severity === "warning" ? (
+            <Folded key={index} diagnoses={[diagnosis]} />
+          ) : (
+            <Diagnoses key={index} diagnoses={[diagnosis]} />
+          ),
+        )}
       </section>
+      {summary.deadlocks?.map((threads, index) => (
+        <Deadlock key={index} threads={threads} />
+      ))}
       {hasHotspots && <TopHotspots {...summary} />}
       {hasHotspots && summary.histogram.length > 0 && <Histogram histogram={summary.histogram} />}
       {!!openmp?.regions.length && <OpenMp {...openmp} />}
@@ -145,9 +172,9 @@ function Cards(summary: Summary) {
           />
         </Card>
       )}
-      {!!metrics?.length && (
+      {counters && (
         <Card title="Counters" class="wide" actions={<More view="counters" />}>
-          <Metrics metrics={metrics} />
+          {counters.metrics.length ? <Metrics metrics={counters.metrics} /> : <Totals rows={counters.rows} />}
         </Card>
       )}
       <Collection {...summary} />

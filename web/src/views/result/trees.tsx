@@ -30,6 +30,16 @@ function choicesFor(reply: Tree | undefined): Choice[] {
     : [];
 }
 
+/** Towards the callers, a node's figures are of the first function's time, so it has no self time to show. */
+const withoutSelf = (choices: Choice[]) => choices.filter(({ id }) => !id.startsWith("self"));
+
+function bottomUpChoices(reply: Tree | undefined): Choice[] {
+  const hint = "A function's own time, and below it the part that came by each caller";
+  return withoutSelf(choicesFor(reply)).map((choice) =>
+    choice.id.startsWith("total") ? { ...choice, title: choice.title.replace("Total", "Self"), hint } : choice,
+  );
+}
+
 function TreeToolbar({ reply, choices, children }: { reply?: Tree; choices: Choice[]; children: ComponentChildren }) {
   const end = (
     <>
@@ -49,7 +59,7 @@ function useOrder() {
 /** The rows of the hotspots, as the top of a tree that is grouped the same way. */
 function groupNodes(rows: Measured[], filter: (typeof GROUP_FILTERS)[string]): TreeNode[] {
   return rows.map((row) => {
-    const figures = { total: row.self, total_samples: row.samples, total_margin: row.margin };
+    const figures = { self: 0, total: row.self, total_samples: row.samples, total_margin: row.margin };
     return { ...row, ...figures, id: encodeURIComponent(row[filter] ?? ""), depth: 0, more: true };
   });
 }
@@ -89,7 +99,7 @@ function CallTree({ view }: { view: "bottom-up" | "top-down" }) {
   const [limit, setLimit] = useState(FIRST_ROOTS);
   const query = { ...order, search: useSettled(place.search) };
   const loading = useTop(view, query, groupBy, limit);
-  const choices = choicesFor(loading.reply);
+  const choices = (isTopDown ? choicesFor : bottomUpChoices)(loading.reply);
 
   const selected = place["open-at"];
   const { path, ...group } = branchQuery(selected ?? "", groupFilter);
@@ -114,7 +124,10 @@ function CallTree({ view }: { view: "bottom-up" | "top-down" }) {
               setsSubject
               onNearEnd={() => !loading.stale && (reply.row_count ?? 0) > limit && setLimit(limit * 2)}
             />
-            <HeaviestStacks name={shown ?? ""} query={{ ...(selected && group), function: shown, self: isLeaf }} />
+            <HeaviestStacks
+              name={shown ?? "of all functions"}
+              query={{ ...(selected && group), function: shown, self: isLeaf }}
+            />
           </div>
         )}
       </Pane>
@@ -150,7 +163,14 @@ function Relatives({
       </p>
     );
   const source = { view: "callers", query: { ...query, inverted: isCaller }, top, name: `${relation}s`, relation };
-  return <TreeTable title={isCaller ? "Called by" : "Calls"} source={source} columns={columns} sorting={sorting} />;
+  return (
+    <TreeTable
+      title={isCaller ? "Called by" : "Calls"}
+      source={source}
+      columns={isCaller ? withoutSelf(columns) : columns}
+      sorting={sorting}
+    />
+  );
 }
 
 export function Callers() {

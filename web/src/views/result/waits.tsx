@@ -2,7 +2,7 @@ import { count, duration, plural, ratio, seconds } from "../../logic/format";
 import type { Wait } from "../../logic/replies";
 import { largest } from "../../logic/states";
 import { adjust, usePlace } from "../../state/address";
-import { Bar, figure, numberColumn, Text, textColumn } from "../parts/columns";
+import { Bar, numberColumn, Text, textColumn } from "../parts/columns";
 import { Grid, type Column } from "../parts/grid";
 import { useKept } from "../parts/hooks";
 import { hasNoRows, Nothing, Pane } from "../parts/pane";
@@ -25,12 +25,10 @@ export function waitColumns(rows: Wait[]): Column<Wait>[] {
   ];
 }
 
-const MEAN: Column<Wait> = {
-  title: "Mean",
-  width: 92,
-  numeric: true,
-  cell: (wait) => figure(wait.count ? wait.wait_s / wait.count : null, duration),
-};
+const DETAILS: Column<Wait>[] = [
+  numberColumn("Mean", "mean_s", duration),
+  numberColumn("Threads", "threads", count, 80),
+];
 
 function WaitStacks({ wait }: { wait: Wait }) {
   const stacks = (wait.stacks ?? []).map(({ wait_s, count: waits, frames, waker }) => ({
@@ -61,7 +59,7 @@ export function Waits() {
             <Grid
               {...grid}
               label="Waits"
-              columns={[...waitColumns(top), MEAN]}
+              columns={[...waitColumns(top), ...DETAILS]}
               isSelected={isSelected}
               onSelect={(wait) => adjust({ select: waitKey(wait) })}
               onOpen={(wait) => show("source", wait, { metric: "wait" })}

@@ -1,0 +1,16 @@
+import type { Diagnosis } from "./replies";
+
+const GRAVITY = { error: 0, warning: 1, info: 2 };
+
+/**
+ * A reply's diagnoses in the order in which they explain it: its own before those of the whole result,
+ * and the gravest first. Notes on the whole result are left out where anything better is to be said.
+ */
+export function mostTelling(diagnoses: Diagnosis[], ofResult: Diagnosis[]): Diagnosis[] {
+  const isGeneral = (diagnosis: Diagnosis) => ofResult.some(({ code }) => code === diagnosis.code);
+  const rank = (diagnosis: Diagnosis) =>
+    GRAVITY[diagnosis.severity] + (isGeneral(diagnosis) && diagnosis.severity !== "error" ? 2 : 0);
+  const ordered = [...diagnoses].sort((one, other) => rank(one) - rank(other));
+  const telling = ordered.filter((diagnosis) => diagnosis.severity !== "info" || !isGeneral(diagnosis));
+  return telling.length ? telling : ordered;
+}
