@@ -41,11 +41,14 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tes
 SANITIZED_BUILD = BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only \
 	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
+# These sanitizers cannot place their memory under the wider randomisation of newer kernels.
+FIXED_ADDRESSES := setarch -R
+
 test-unit: $(BUILD)/hotline
 	+@$(SUBMAKE) $(SANITIZED_BUILD) HOTLINE=$(abspath $<) run-unit-tests
 
 run-unit-tests: $(UNIT_TESTS)
-	@for test in $^; do G_SLICE=always-malloc $$test || exit; done
+	@for test in $^; do G_SLICE=always-malloc $(FIXED_ADDRESSES) $$test || exit; done
 
 $(BUILD)/tests/unit/libsupport.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D) && rm -f $@ && $(AR) qcsT $@ $^

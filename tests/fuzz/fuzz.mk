@@ -20,7 +20,7 @@ $(FUZZERS): %: %.o $(BUILD)/tests/unit/libsupport.a $(BUILD)/libhotline.a
 
 $(FUZZ_RUNS): $(BUILD)/tests/fuzz/%_fuzz.run: $(BUILD)/tests/fuzz/%_fuzz
 	@mkdir -p $<.corpus
-	@G_SLICE=always-malloc $< -seed=1 -timeout=20 $(FUZZ_LIMIT) -artifact_prefix=$<. $<.corpus \
+	@G_SLICE=always-malloc $(FIXED_ADDRESSES) $< -seed=1 -timeout=20 $(FUZZ_LIMIT) -artifact_prefix=$<. $<.corpus \
 		$(wildcard tests/fuzz/seeds/$*) >$<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 $<.log)"
 
