@@ -46,8 +46,8 @@ uint32_t counters_event_for(const struct profile *profile, const char *role)
 
 static double count_of_role(const void *context, const char *role)
 {
-    static const char *const divisors[] = {"cycles",           "instructions",        "branches",
-                                           "cache-references", TOPDOWN_ROLE "-slots", NULL};
+    static const char *const divisors[] = {"cycles",           "instructions",          "branches",
+                                           "cache-references", (TOPDOWN_ROLE "-slots"), NULL};
     const struct event_counts *counts = context;
     if (g_str_equal(role, CPU_SECONDS_ROLE))
         return counts->cpu_s;
