@@ -152,8 +152,13 @@ static struct error *add_given(struct planner *planner, const GPtrArray *event_t
     if (!planner->count && !failures->len)
         return error_new(CODE_USAGE, "name one; see them with: hotline events",
                          "no event was given");
-    if (!planner->count)
-        return g_ptr_array_steal_index(failures, 0);
+    if (!planner->count) {
+        struct error *first = g_ptr_array_steal_index(failures, 0);
+        g_autofree char *fix = g_strdup(first->fix);
+        return first->code == CODE_NO_PMU
+                   ? error_with_fix(first, "leave -e out to sample with a timer; %s", fix)
+                   : first;
+    }
     for (unsigned i = 0; i < failures->len; i++)
         report(planner, failures->pdata[i], SEVERITY_WARNING);
     return NULL;

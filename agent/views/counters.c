@@ -43,10 +43,15 @@ static void add_accounted_rows(json_t *rows, const struct profile *profile, doub
 {
     struct event_total total = {.counted_share = 1};
     const GPtrArray *usages = profile_records(profile, &result__usage__descriptor);
-    if (usages->len && !counters_event_for(profile, "page-faults")) {
-        total.count = (double)((Result__Usage *)usages->pdata[usages->len - 1])->page_faults;
-        add_row(rows, "page-faults", &total, 0, cpu_s);
+    uint64_t before = 0;
+    for (unsigned i = 0; i < usages->len; i++) {
+        // Where several results are read as one, each counts from 0 again.
+        uint64_t faults = ((Result__Usage *)usages->pdata[i])->page_faults;
+        total.count += (double)(faults - (faults < before ? 0 : before));
+        before = faults;
     }
+    if (usages->len && !counters_event_for(profile, "page-faults"))
+        add_row(rows, "page-faults", &total, 0, cpu_s);
     const GPtrArray *times = profile_records(profile, &result__thread_times__descriptor);
     total.count = 0;
     for (unsigned i = 0; i < times->len; i++) {

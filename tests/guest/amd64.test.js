@@ -49,6 +49,9 @@ test("Debian's amd64 kernel", { ...NEEDS_X86, timeout: 900_000 }, async (scratch
     ended: "hotline record --container ended",
     offline: `kill $(cat pids); echo 0 >/sys/devices/system/cpu/cpu1/online; sysctl -q kernel.perf_event_max_sample_rate=200
       ${record("offline", `--capture perf -- ${program} 0.5`)}`,
+    nested: "sysctl -q kernel.perf_event_paranoid=3; unshare -r hotline record -- true",
+    lockdown: `mount -t securityfs none /sys/kernel/security; echo confidentiality >/sys/kernel/security/lockdown
+      ${record("lockdown", `-- ${program} 0.25`)}`,
   });
   const view = (name, step) => succeeded(steps[step]) && scratch.view(name, [], `${step}.hotline`);
   const stacksOf = (step) => succeeded(steps[step]) && scratch.stacks([], `${step}.hotline`);
@@ -69,6 +72,13 @@ test("Debian's amd64 kernel", { ...NEEDS_X86, timeout: 900_000 }, async (scratch
     assert.match(named(JSON.parse(steps.doctor.stdout).rows, "name", "perf").detail, /perf_event_paranoid is 3/);
   });
 
+  await t.test("so are a user namespace and lockdown", () => {
+    assert.match(steps.nested.stderr, /root in a user namespace does not count/);
+    const summary = view("summary", "lockdown");
+    assert.match(diagnosis(summary, "capture-fallback").message, /locked down/);
+    assert.ok(summary.samples > 0);
+  });
+
   await t.test("a tracepoint is sampled and counted", () => {
     const { count, samples } = total(view("counters", "tracepoint"), "sched:sched_process_fork");
     assert.deepEqual([count, samples], [3, 3]);
@@ -83,6 +93,7 @@ test("Debian's amd64 kernel", { ...NEEDS_X86, timeout: 900_000 }, async (scratch
   await t.test("containers and cgroups are found by what people call them", () => {
     for (const [step, [words, wanted]] of Object.entries(TARGETS))
       assert.deepEqual([...new Set(view("threads", step).rows.map(({ name }) => name))], [wanted], words);
+    assertNear("CPUs under the quota", view("summary", "v1").usable_cpus, 0.2, 0.001);
     assert.match(steps.ended.stderr, /target-not-found[^]*is not running/);
   });
 

@@ -15,7 +15,8 @@ test("aarch64 with an emulated PMU", { timeout: 900_000 }, async (scratch, t) =>
     bpf: `hotline record -o bpf.hotline --capture bpf -- ${program}`,
     perf: `sysctl -q kernel.perf_event_paranoid=2; as_nobody hotline record -o perf.hotline -- ${program}`,
     uarch: `hotline record -o uarch.hotline -a uarch -- ${program}`,
-    shared: `hotline record -o shared.hotline -F 200 -e cycles,${copiesOfCycles} -- ${program}`,
+    bpfShared: `hotline record -o bpfShared.hotline --capture bpf -F 200 -e cycles,${copiesOfCycles} -- ${program}`,
+    perfShared: `hotline record -o perfShared.hotline --capture perf -F 200 -e cycles,${copiesOfCycles} -- ${program}`,
     vendor: `hotline record -o vendor.hotline -e cycles,INST_RETIRED,cache-misses,STALL_SLOT_BACKEND:u -- ${program}`,
     silent: `hotline record -o silent.hotline -e instructions,MEM_LOAD_RETIRED.L2_MISS -- ${program}`,
     events: "hotline events --format json",
@@ -50,16 +51,18 @@ test("aarch64 with an emulated PMU", { timeout: 900_000 }, async (scratch, t) =>
     assert.match(metric(counters, "retiring").reason, /no top-down formula/);
   });
 
-  await t.test("nine events on seven counters take turns, and are scaled", () => {
-    const counters = view("counters", "shared");
-    diagnosis(counters, "event-multiplexed");
-    const copies = counters.rows.filter(({ event }) => event.startsWith("copy"));
-    assert.equal(copies.length, 8);
-    for (const { event, count, counted_share: counted } of copies) {
-      assertNear(`${event}'s share of the time`, counted, 0.75, 0.2);
-      assertNear(event, count, 4.1e8, 0.6e8);
-    }
-  });
+  for (const source of ["bpf", "perf"]) {
+    await t.test(`${source}: nine events on seven counters take turns, and are scaled`, () => {
+      const counters = view("counters", `${source}Shared`);
+      diagnosis(counters, "event-multiplexed");
+      const copies = counters.rows.filter(({ event }) => event.startsWith("copy"));
+      assert.equal(copies.length, 8);
+      for (const { event, count, counted_share: counted } of copies) {
+        assertNear(`${event}'s share of the time`, counted, 0.75, 0.2);
+        assertNear(event, count, 4.1e8, 0.6e8);
+      }
+    });
+  }
 
   await t.test("the vendor's names work, and those that cannot say why", () => {
     const counters = view("counters", "vendor");

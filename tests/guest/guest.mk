@@ -13,11 +13,15 @@ GUEST ?= *
 $(GUESTS)/amd64/vmlinuz: tests/guest/fetch
 	@tests/guest/fetch amd64 $(@D) busybox-static
 
-$(GUESTS)/arm64/vmlinuz: tests/guest/fetch
-	@tests/guest/fetch arm64 $(@D) busybox-static $(sort $(filter lib%-dev zlib%-dev,$(BUILD_PACKAGES)))
+# Named after the list of packages, so that a change to the list fetches them again.
+ARM_PACKAGES := $(sort $(filter lib%-dev zlib%-dev,$(BUILD_PACKAGES)))
+ARM_FETCHED := $(GUESTS)/arm64/fetched-$(firstword $(shell echo $(ARM_PACKAGES) | cksum))
+$(ARM_FETCHED): tests/guest/fetch
+	@tests/guest/fetch arm64 $(@D) busybox-static $(ARM_PACKAGES)
+	@touch $@
 
 ARM_LIBRARIES := $(ARM_ROOT)/usr/lib/aarch64-linux-gnu
-cross-build: $(GUESTS)/arm64/vmlinuz $(BUILD)/hotline
+cross-build: $(ARM_FETCHED) $(BUILD)/hotline
 	+@PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) \
 	PKG_CONFIG_LIBDIR=$(ARM_LIBRARIES)/pkgconfig:$(ARM_ROOT)/usr/share/pkgconfig \
 	$(SUBMAKE) BUILD=$(GUESTS)/cross CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' CFLAGS=-O0 \
