@@ -236,6 +236,9 @@ static struct error *explain_other(const struct refusal *refusal)
     if (refusal->error_number == ENOMEM)
         return error_new(CODE_RESOURCE_LIMIT, "free some memory, or raise the cgroup's limit",
                          "%s: the kernel is out of memory", refusal->what);
+    // Lockdown hides helpers, so that a program looks invalid.
+    if (refusal->request == REQUEST_BPF)
+        TRY(blocked_by_lockdown(refusal));
     if (refusal->request == REQUEST_BPF)
         return error_new(CODE_CAPTURE_FALLBACK,
                          "use --capture perf, or Linux 5.17 or later with BTF; HOTLINE_LOG=debug "
