@@ -10,6 +10,7 @@
 #include "views/views.h"
 
 #define TICK_NS (NS_PER_S / 4)
+#define QUICKLY_LOADED_BYTES (1 << 20)
 #define JOINING_NS (2 * NS_PER_S)
 
 // What the clients have been told of one result.
@@ -125,6 +126,14 @@ static struct error *look_at(struct monitor *monitor, struct watched *watched, c
     AUTO_FILESET files = NULL;
     AUTO_LOAN struct loan loan = {0};
     TRY(fileset_find(monitor->folder, id, &files));
+    // Loading a large file that was only copied here would hold up the progress of recordings.
+    if (!files->live && watched->follower_fd < 0 && files->bytes > QUICKLY_LOADED_BYTES) {
+        g_autoptr(json_t) row = views_list_row(files->paths->pdata[0]);
+        if (!json_object_get(row, "error"))
+            json_array_append_new(
+                round->news, state_message(id, json_string_value(json_object_get(row, "state"))));
+        return NULL;
+    }
     TRY(store_borrow(monitor->store, files, &loan));
     bool live = loan.profile->state == PROFILE_RECORDING || loan.profile->state == PROFILE_PAUSED;
     g_autoptr(json_t) progress = views_progress(loan.profile);

@@ -5,6 +5,7 @@ import http from "node:http";
 import zlib from "node:zlib";
 
 import { Agent } from "../support/agent.js";
+import { withCgroup } from "../support/cgroup.js";
 import { NEEDS_ROOT, test, waitFor } from "../support/hotline.js";
 import { agentInNamespace, assertRefused, blocksIn, busyProcess, childrenOf, describedBy, freePort, knownResult, metric, runExamples } from "../support/serving.js";
 
@@ -100,6 +101,27 @@ test("pushes carry labels, survive an outage, and hold each sample once", NEEDS_
   const pushed = scratch.run(["go", "tool", "pprof", "-top", "-sample_index=0", ...files]).stdout;
   const recorded = fs.readdirSync(scratch.path("continuous")).map((name) => scratch.view("summary", ["--pid", 2], `continuous/${name}`));
   assert.equal(Number(pushed.match(/of (\d+) total/)[1]), sum(recorded, "total_samples"));
+});
+
+test("chosen cgroups are recorded side by side, and a container is a label", NEEDS_ROOT, (scratch, context) => {
+  const id = process.pid.toString(16).padEnd(64, "fee1");
+  return withCgroup(`docker-${id}.scope`, context, (container, moveToContainer) =>
+    withCgroup(`hotline-fleet-${process.pid}`, context, async (service, moveToService) => {
+      const [first, second] = [1, 2, 3].map(() => busyProcess(scratch).pid);
+      moveToContainer(first, true);
+      moveToService(second, true);
+      const { attempts, url } = await pyroscopeStandIn(context, [400]);
+      const cgroups = ["--continuous-cgroup", container, "--continuous-cgroup", service];
+      const agent = await Agent.start(scratch, [...cgroups, "--continuous-rate", 199, "--push", url, "--push-interval", "1s"]);
+      const containers = () => attempts.flatMap(({ body }) => body.series.map(({ labels }) => labels.find(({ name }) => name === "container")?.value));
+      await waitFor("both services", () => attempts.length > 1 && new Set(containers()).size === 2);
+      assert.ok(containers().includes(id.slice(0, 12)));
+      assert.equal(await metric(agent, "hotline_push_dropped_total"), 1);
+      const { rows } = await agent.api("GET", "/results/continuous/threads");
+      assert.deepEqual(rows.map(({ pid }) => pid).sort(), [first, second].sort());
+      assert.equal(await agent.stop(), 0);
+    }),
+  );
 });
 
 test("go tool pprof scrapes a process", async (scratch) => {

@@ -29,6 +29,7 @@ test("every request needs its token, which is never shown", async (scratch) => {
     }
   }
   assert.equal((await agent.request("GET", "/api/v1/host", { token: "the-read-token" })).json.read_only, true);
+  assertRefused(await agent.request("GET", `/api/v1/doctor?pid=${agent.process.pid}`, { token: "the-read-token" }), 403, "only read");
   const basic = { authorization: `basic ${Buffer.from("anyone:the-full-token").toString("base64")}` };
   assert.equal((await agent.request("GET", "/api/v1/host", { headers: basic })).json.read_only, false);
   assert.equal((await agent.request("GET", "/api/v1/host?token=the-full-token", { token: null })).status, 401);
@@ -154,6 +155,15 @@ test("recordings, uploads and the folder have limits, and nothing is deleted for
   assertRefused(await agent.request("PUT", "/api/v1/results/new/file", { body: fs.readFileSync(scratch.path("r.hotline")) }), 507, "limit");
   assert.equal((await agent.api("GET", "/results")).rows.length, 5);
   await waitFor("no half upload", () => !fs.readdirSync(scratch.folder).some((name) => name.startsWith(".")));
+});
+
+test("an upload that would not fit in memory is refused", async (scratch) => {
+  knownResult(scratch, "large", 50_000);
+  const body = fs.readFileSync(scratch.path("large.hotline"));
+  const agent = await Agent.start(scratch, ["--results", "results", "--cache-limit", "1M"]);
+  assert.ok(body.length < 1e6);
+  assertRefused(await agent.request("PUT", "/api/v1/results/large/file", { body }), 413, "memory");
+  assert.deepEqual((await agent.api("GET", "/results")).rows, []);
 });
 
 test("connections have a limit, and those with no token give way", async (scratch) => {

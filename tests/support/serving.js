@@ -11,7 +11,8 @@ import { HOTLINE, ROOT } from "./hotline.js";
 
 /** A process that computes, mostly in `parse`, until the scratch is removed. */
 export function busyProcess(scratch) {
-  return scratch.start([scratch.build("shares"), 170]);
+  if (!fs.existsSync(scratch.path("shares"))) scratch.build("shares");
+  return scratch.start(["./shares", 170]);
 }
 
 /** Imports a result in which `hot` has three samples for each one of `cold`. */
