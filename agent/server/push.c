@@ -12,8 +12,8 @@
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
 #define BACKLOG_LIMIT_BYTES (16 << 20)
-// A sample and its names reach the file within about a second.
-#define SETTLING_S 2.5
+// A frame lacks the very latest samples, and their names may come a frame later.
+#define SETTLING_S 2
 #define TIMEOUT_S 10
 #define LAST_ATTEMPT_S 3
 
@@ -120,7 +120,8 @@ static void push_until(struct push *push, double until_unix_s, long patience_s)
 
 static void on_tick(void *context)
 {
-    push_until(context, unix_now_s() - SETTLING_S, TIMEOUT_S);
+    struct push *push = context;
+    push_until(push, segments_written_until(push->folder) - SETTLING_S, TIMEOUT_S);
 }
 
 static struct error *make_headers(const struct serve_options *options, GStrv *headers)

@@ -73,6 +73,27 @@ GArray *segments_list(const char *results_folder)
     return segments;
 }
 
+static bool is_live(const struct segment *segment)
+{
+    AUTO_FILESET files = fileset_create(CONTINUOUS_ID);
+    error_free(fileset_add(files, segment->path));
+    return files->live;
+}
+
+double segments_written_until(const char *results_folder)
+{
+    // A recorder that has been silent for longer is not waited for.
+    const double patience_s = 60;
+    g_autoptr(GArray) segments = segments_list(results_folder);
+    double now_unix_s = unix_now_s(), until_unix_s = now_unix_s;
+    for (unsigned i = 0; i < segments->len; i++) {
+        const struct segment *segment = &g_array_index(segments, struct segment, i);
+        if (segment->until_unix_s > now_unix_s - patience_s && is_live(segment))
+            until_unix_s = MIN(until_unix_s, segment->until_unix_s);
+    }
+    return until_unix_s;
+}
+
 void segments_prune(const char *results_folder, double oldest_unix_s, uint64_t most_bytes)
 {
     g_autoptr(GArray) segments = segments_list(results_folder);
@@ -80,11 +101,8 @@ void segments_prune(const char *results_folder, double oldest_unix_s, uint64_t m
     for (unsigned i = segments->len; i-- > 0;) {
         const struct segment *segment = &g_array_index(segments, struct segment, i);
         newer_bytes += segment->bytes;
-        if (segment->until_unix_s >= oldest_unix_s && newer_bytes <= most_bytes)
-            continue;
-        AUTO_FILESET files = fileset_create(CONTINUOUS_ID);
-        error_free(fileset_add(files, segment->path));
-        if (!files->live)
+        if ((segment->until_unix_s < oldest_unix_s || newer_bytes > most_bytes) &&
+            !is_live(segment))
             unlink(segment->path);
     }
 }

@@ -23,6 +23,9 @@ GArray *segments_list(const char *results_folder);
 // Deletes finished segments, oldest first, until none is older and all together are no larger.
 void segments_prune(const char *results_folder, double oldest_unix_s, uint64_t most_bytes);
 
+// Up to when every recorder that is still running has written, which is at most now.
+double segments_written_until(const char *results_folder);
+
 // The segments that overlap a range.
 struct error *segments_in_range(const char *results_folder, double since_unix_s,
                                 double until_unix_s, struct fileset **out);

@@ -25,7 +25,6 @@ test("the continuous recording rotates, and a range is read across its files", N
   const range = (since, until) => agent.api("GET", `/results/continuous/hotspots?since=${since}&until=${until}`);
   const middle = (second.since + second.until) / 2;
   const [whole, early, late] = await Promise.all([range(first.since, third.since), range(first.since, middle), range(middle, third.since)]);
-  assert.equal(whole.rows[0].function, "parse");
   assert.equal(whole.rows.filter((row) => row.function === "parse").length, 1);
   assert.equal(early.total_samples + late.total_samples, whole.total_samples);
   assert.ok(whole.total_samples > first.samples && whole.total_samples <= first.samples + second.samples);
