@@ -38,7 +38,8 @@ UNIT ?= *
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/$(UNIT)_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 # The fuzzers share this build, so that the agent is compiled for the sanitizers only once.
-SANITIZED_BUILD = BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only \
+# This clang does not count a scope guard as a use of its variable.
+SANITIZED_BUILD = BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only -Wno-unused-variable \
 	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
 # These sanitizers cannot place their memory under the wider randomisation of newer kernels.
