@@ -11,6 +11,7 @@
 #include "events/vendor.h"
 #include "host/files.h"
 #include "host/refusal.h"
+#include "runtimes/kind.h"
 
 #define WHOLE_STACKS_SHARE 0.9
 
@@ -198,17 +199,18 @@ static void check_tracepoints(struct examination *exam)
 
 static void check_runtime(struct examination *exam, uint32_t pid)
 {
-    static const char *const runtimes[][2] = {
-        {"/libjvm\\.so", "Java: its own method map is asked for when recording"},
-        {"/libcoreclr\\.so", ".NET: names need DOTNET_PerfMapEnabled=1 when it starts"},
-        {"/(node|libnode\\.so.*)$", "Node: names need --perf-basic-prof when it starts"},
-        {"/(lib)?python3[^/\n]*$", "Python: its frames need the bpf source"},
-    };
     g_autofree char *maps = host_read("/proc/%u/maps", pid);
-    g_autofree char *text = g_utf8_make_valid(maps ?: "", -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
-        if (g_regex_match_simple(runtimes[i][0], text, G_REGEX_MULTILINE, 0)) {
-            works(exam, "%s", runtimes[i][1]);
+    g_auto(GStrv) lines = g_strsplit(maps ?: "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        const char *name = strrchr(*line, '/') ? strrchr(*line, '/') + 1 : "";
+        enum runtime_kind kind = runtime_kind_of(name);
+        if (kind != RUNTIME_OTHER) {
+            works(exam, "%s; to have its code named, %s", runtime_facts[kind].title,
+                  runtime_facts[kind].names_fix);
+            return;
+        }
+        if (g_str_has_prefix(name, "python3") || g_str_has_prefix(name, "libpython3")) {
+            works(exam, "Python; its frames are recorded by the bpf source");
             return;
         }
     }
@@ -223,9 +225,10 @@ static void check_modules(struct examination *exam, const struct trial *trial, b
     for (unsigned i = 0; i < reports->len; i++) {
         const Result__ModuleReport *report = reports->pdata[i];
         const struct profile_module *module = &trial->profile->modules.at[report->module_id];
-        // A dynamic symbol table names only what a library exports.
+        // A large debug file's lines are read only once its code is hot. A dynamic symbol table
+        // names only what a library exports.
         bool has = for_lines
-                       ? report->has_lines
+                       ? report->has_lines || *report->debug_file
                        : *report->symbols_from && !g_str_equal(report->symbols_from, "dynsym");
         GString *list = has ? having : lacking;
         if (module->kind == RESULT__MODULE_KIND__NATIVE)

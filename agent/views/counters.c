@@ -30,12 +30,12 @@ static void add_row(json_t *rows, const char *name, const struct event_total *to
                     uint64_t period, double cpu_s)
 {
     json_array_append_new(rows,
-                          json_pack("{so so so sf sb sI so}", "event", json_text(name), "count",
+                          json_pack("{so so so so sb sI so}", "event", json_text(name), "count",
                                     json_count(total->count), "per_s",
                                     json_real(total->count / cpu_s) ?: json_null(), "counted_share",
-                                    total->counted_share, "estimated", total->estimated, "samples",
-                                    (json_int_t)total->samples, "period",
-                                    period ? json_count((double)period) : json_null()));
+                                    json_real(total->counted_share) ?: json_null(), "estimated",
+                                    total->estimated, "samples", (json_int_t)total->samples,
+                                    "period", period ? json_count((double)period) : json_null()));
 }
 
 // What the kernel accounts anyway, for a recording that has no event for it.
@@ -82,7 +82,7 @@ static char *why_absent(const struct derived_metric *metric, const struct event_
     if (!metric->numerator && !family->topdown)
         return g_strdup("no top-down formula is known for this CPU");
     if (!role || g_str_equal(role, CPU_SECONDS_ROLE))
-        return g_strdup_printf("there is no %s to divide by", metric->denominator ?: "slot");
+        return g_strdup_printf("there are no %s to divide by", metric->denominator ?: "slots");
     if (!g_str_equal(profile->recording->analysis, metric->analysis))
         return g_strdup_printf("not recorded: use --analysis %s", metric->analysis);
     const struct role_event *event = family_event_for(family, role);
@@ -118,7 +118,8 @@ static void set_totals(struct selection *selection, json_t *reply, bool with_abs
     for (uint32_t id = 1; id < profile->events.count; id++) {
         const struct profile_event *event = &profile->events.at[id];
         values[id] = totals[id].count;
-        counts.few_samples_matter |= event->hardware && totals[id].estimated;
+        counts.few_samples_matter |=
+            totals[id].estimated && (event->hardware || !event->measures_time);
         add_row(rows, event->name, &totals[id], event->period, counts.cpu_s);
     }
     if (counters_cover_all(selection))

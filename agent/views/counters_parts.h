@@ -7,9 +7,9 @@
 struct event_total {
     double count; // scaled to the whole time; NaN where there is no telling
     uint64_t samples;
-    double counted_share;
-    bool estimated; // from samples
-    bool starved;   // it never had a counter
+    double counted_share; // NaN in imported data
+    bool estimated;       // from samples
+    bool starved;         // it never had a counter
 };
 
 // By event id; the caller frees it. Counted totals are of the whole recording, so under a filter

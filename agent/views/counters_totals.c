@@ -26,6 +26,12 @@ const struct family *counters_family(const struct profile *profile)
     return family_find(profile->recording->platform->cpu_family);
 }
 
+// Only our own recorder reads counters and the target's CPU time.
+static bool was_recorded_here(const struct profile *profile)
+{
+    return g_strv_contains((const char *[]){"bpf", "perf", NULL}, profile->recording->capture);
+}
+
 uint32_t counters_event_for(const struct profile *profile, const char *role)
 {
     bool has_roles = false;
@@ -49,12 +55,14 @@ static double count_of_role(const void *context, const char *role)
     static const char *const divisors[] = {"cycles",           "instructions",          "branches",
                                            "cache-references", (TOPDOWN_ROLE "-slots"), NULL};
     const struct event_counts *counts = context;
+    // An imported timer may have run on idle CPUs too.
     if (g_str_equal(role, CPU_SECONDS_ROLE))
-        return counts->cpu_s;
+        return was_recorded_here(counts->profile) ? counts->cpu_s : NAN;
     uint32_t id = counters_event_for(counts->profile, role);
     if (!id)
         return NAN;
-    double least = FEWEST_SAMPLES_IN_RATIO * (double)counts->profile->events.at[id].period;
+    const struct weight *all = &counts->profile->events.at[id].samples->total;
+    double least = FEWEST_SAMPLES_IN_RATIO * (double)all->events / (double)MAX(all->samples, 1);
     bool is_noise =
         counts->few_samples_matter && g_strv_contains(divisors, role) && counts->counts[id] < least;
     return is_noise ? NAN : counts->counts[id];
@@ -102,6 +110,8 @@ static struct event_total total_of(const struct profile *profile, uint32_t id,
             reading->enabled_ns ? MIN(1, (double)reading->running_ns / reading->enabled_ns) : 1,
         .estimated = true,
     };
+    if (!was_recorded_here(profile))
+        total.counted_share = NAN;
     if (reading->running_ns && is_counted(profile, id)) {
         total.count = (double)reading->value / total.counted_share;
         total.estimated = false;
@@ -202,7 +212,7 @@ void counters_diagnose(struct selection *selection, GPtrArray *diagnoses)
     for (uint32_t id = 1; has_run && id < profile->events.count; id++) {
         struct event_total total = total_of(profile, id, &readings[id]);
         diagnose_silence(selection, id, &total, diagnoses);
-        if (total.starved || total.counted_share >= WHOLE_TIME_SHARE)
+        if (total.starved || !isless(total.counted_share, WHOLE_TIME_SHARE))
             continue;
         shared++;
         if (total.counted_share < lowest_share) {

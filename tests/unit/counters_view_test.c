@@ -30,6 +30,7 @@ static void write_recording(struct result_writer *writer)
     }
     Result__Recording recording = RESULT__RECORDING__INIT;
     recording.analysis = "uarch";
+    recording.capture = "perf";
     recording.n_events = EVENT_COUNT;
     recording.events = pointers;
     result_writer_add(writer, &recording.base, RESULT_ONCE);
