@@ -4,11 +4,14 @@
 #include <inttypes.h>
 
 #include "symbols/elf_symbols.h"
+#include "symbols/entry_points.h"
 #include "symbols/frame_ranges.h"
 #include "symbols/plt.h"
 
 // How far back the parent of an OpenMP region is sought, in functions.
 #define REGION_PARENT_REACH 64
+// A gap between known functions that is larger than this may hold several.
+#define SMALL_GAP 32
 
 struct symtab {
     struct symtab_inputs inputs;
@@ -17,7 +20,7 @@ struct symtab {
     GArray *sized; // ranges of `symbols`
     GHashTable *functions;
     // Made on first use.
-    GArray *labels, *variables, *frames;
+    GArray *labels, *variables, *frames, *entry_points;
     struct plt *plt;
 };
 
@@ -105,6 +108,7 @@ void symtab_destroy(struct symtab *symtab)
     g_clear_pointer(&symtab->labels, g_array_unref);
     g_clear_pointer(&symtab->variables, g_array_unref);
     g_clear_pointer(&symtab->frames, g_array_unref);
+    g_clear_pointer(&symtab->entry_points, g_array_unref);
     plt_destroy(symtab->plt);
     g_free(symtab);
 }
@@ -138,9 +142,24 @@ static void read_unsized_code(struct symtab *symtab)
     ranges_sort(symtab->labels);
 }
 
+// Narrows `gap` to the last of the points at or before the address, and the first after it.
+static void narrow_between(const GArray *points, uint64_t elf_addr, struct range *gap)
+{
+    struct range between = {0, UINT64_MAX};
+    ranges_narrow_gap(points, elf_addr, &between);
+    gap->end = MIN(gap->end, between.end);
+    if (between.start)
+        gap->start = MAX(gap->start, between.start - 1);
+}
+
+static bool is_stripped(const struct symtab *symtab)
+{
+    return symtab->inputs.binary && (!*symtab->origin || strcmp(symtab->origin, "dynsym") == 0);
+}
+
 // The bounds of code that no sized symbol or stub covers. Hand-written assembly often has only a
 // label, which reaches to whatever is known to start next.
-static struct range unsized_bounds(const struct symtab *symtab, uint64_t elf_addr)
+static struct range unsized_bounds(struct symtab *symtab, uint64_t elf_addr)
 {
     const struct range *frame = ranges_find(symtab->frames, elf_addr);
     if (frame) {
@@ -152,13 +171,15 @@ static struct range unsized_bounds(const struct symtab *symtab, uint64_t elf_add
     struct range gap = {0};
     if (!file || !mapped_elf_code_bounds(file, elf_addr, &gap.start, &gap.end))
         return gap;
+
     ranges_narrow_gap(symtab->sized, elf_addr, &gap);
     ranges_narrow_gap(symtab->frames, elf_addr, &gap);
-    struct range between_labels = {0, UINT64_MAX};
-    ranges_narrow_gap(symtab->labels, elf_addr, &between_labels);
-    gap.end = MIN(gap.end, between_labels.end);
-    if (between_labels.start)
-        gap.start = MAX(gap.start, between_labels.start - 1);
+    narrow_between(symtab->labels, elf_addr, &gap);
+    bool may_hold_several = gap.end - gap.start > SMALL_GAP && is_stripped(symtab);
+    if (may_hold_several && !symtab->entry_points)
+        symtab->entry_points = entry_points_find(file);
+    if (may_hold_several)
+        narrow_between(symtab->entry_points, elf_addr, &gap);
     return gap;
 }
 
@@ -257,6 +278,9 @@ static const struct function *unsized_function(struct symtab *symtab, uint64_t e
         return function;
     }
     const struct range *label = bounds.end ? ranges_find(symtab->labels, bounds.start) : NULL;
+    // The unwind data of a signal trampoline starts one byte early.
+    if (!label && bounds.end > bounds.start + 1)
+        label = ranges_find(symtab->labels, bounds.start + 1);
     const struct symbol *symbol = label ? best_symbol(symtab, symtab->labels, label)
                                         : stub_that_jumps_to(symtab, bounds.start);
     return function_new(symtab, &bounds, symbol ? symbol->name : NULL);

@@ -1,0 +1,144 @@
+// Names, lines and inline chains for binaries as compilers, linkers and packagers leave them.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { NEEDS_ROOT, PROGRAMS, diagnosis, share, test, through } from "../support/hotline.js";
+import {
+  SOURCES, assertLayered, buildIdPath, buildLayered, compareWithLlvm, functionsOf, hottest, lookUp, markedLine, topFunction,
+} from "../support/symbols.js";
+
+const splitOff = (scratch, debugFile = "layered.debug") => {
+  scratch.run(["objcopy", "--only-keep-debug", "layered", debugFile]);
+  scratch.run(["objcopy", "--strip-all", `--add-gnu-debuglink=${debugFile}`, "layered"]);
+};
+
+const BUILDS = {
+  "gcc, DWARF 5": { flags: ["-gdwarf-5"] },
+  "gcc, DWARF 4, not PIE, gold": { flags: ["-gdwarf-4", "-no-pie", "-fuse-ld=gold"] },
+  "gcc, LTO, static": { flags: ["-g", "-flto", "-static"] },
+  "clang, lld": { flags: ["-g", "-fuse-ld=lld", "-ffunction-sections", "-Wl,--gc-sections"], compiler: "clang" },
+  "sections compressed by zlib": { flags: ["-g", "-gz=zlib"] },
+  "sections compressed the old way": { flags: ["-g", "-gz=zlib-gnu"] },
+  "sections compressed by zstd": { flags: ["-g", "-Wl,--compress-debug-sections=zstd"] },
+  "split DWARF 4 from gcc": { flags: ["-gdwarf-4", "-gsplit-dwarf"] },
+  "split DWARF 5 from clang": { flags: ["-gdwarf-5", "-gsplit-dwarf"], compiler: "clang" },
+  "a hidden build folder": { flags: ["-g", "-fdebug-prefix-map=FOLDER=."] },
+  "a debug link": { flags: ["-g"], change: splitOff },
+  "a debug link and no build id": { flags: ["-g", "-Wl,--build-id=none"], change: splitOff },
+  "a file shared by dwz": {
+    flags: ["-g"],
+    change(scratch) {
+      fs.copyFileSync(scratch.path("layered"), scratch.path("twin"));
+      scratch.run(["dwz", "-m", "shared.debug", "layered", "twin"]);
+    },
+  },
+};
+
+for (const [name, { flags, compiler, change }] of Object.entries(BUILDS)) {
+  test(`lines and inline chains: ${name}`, (scratch) => {
+    buildLayered(scratch, flags.map((flag) => flag.replace("FOLDER", scratch.folder)), { compiler });
+    change?.(scratch);
+    scratch.record(["--", "./layered"]);
+    assert.ok(share(scratch.stacks(), through("main", "digest", "stir", "mix")) > 0.5);
+    assert.ok(!assertLayered(scratch).diagnostics.some(({ code }) => /source|line|debug/.test(code)));
+  });
+}
+
+test("MiniDebugInfo names a stripped binary", (scratch) => {
+  buildLayered(scratch, []);
+  scratch.run(["objcopy", "--only-keep-debug", "layered", "mini"]);
+  scratch.run(["xz", "mini"]);
+  scratch.run(["objcopy", "--strip-all", "--add-section", ".gnu_debugdata=mini.xz", "layered"]);
+  scratch.record(["--", "./layered"]);
+  assert.equal(topFunction(scratch), "digest");
+  assert.equal(scratch.view("modules").rows[0].symbols_from, "MiniDebugInfo");
+});
+
+for (const [name, flags] of [["unwind data", []], ["calls", ["-fno-asynchronous-unwind-tables"]]]) {
+  test(`stripped code has one name for each function, found by ${name}`, (scratch) => {
+    scratch.build("shares", flags);
+    scratch.run(["strip", "shares", "-o", "bare"]);
+    for (const { start, size } of functionsOf(scratch, "shares").filter((each) => /^(parse|compress|checksum)$/.test(each.name))) {
+      const names = lookUp(scratch, "bare", [start, start + (size >> 1), start + size - 1]).map(([link]) => link.name);
+      assert.deepEqual(names, Array(3).fill(`[bare]+0x${start.toString(16)}`));
+    }
+  });
+}
+
+for (const flags of [[], ["-fuse-ld=lld"], ["-fuse-ld=gold"], ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"]]) {
+  test(`calls and stubs are named through the PLT: ${flags.join(" ") || "ld"}`, (scratch) => {
+    scratch.record(["--", buildLayered(scratch, ["-g", ...flags])]);
+    const call = scratch.view("asm", ["--function", "digest"]).rows.find((row) => row.text.startsWith("call"));
+    assert.match(call.text, /<clock_gettime@plt>$/);
+    assert.equal(lookUp(scratch, "layered", [Number(call.target) + 5])[0][0].name, "clock_gettime@plt");
+  });
+}
+
+for (const compiler of ["g++", "clang++"]) {
+  test(`C++ from ${compiler} is demangled, and agrees with llvm-symbolizer`, (scratch) => {
+    scratch.run([compiler, "-O2", "-g", `-I${PROGRAMS}`, path.join(SOURCES, "shapes.cc"), "-o", "shapes"]);
+    scratch.record(["--", "./shapes"]);
+    const rows = scratch.view("hotspots", ["--module", "shapes"]).rows.slice(0, 5);
+    const overloads = rows.filter((row) => row.function === "geometry::area").map((row) => row.function_full);
+    assert.equal(overloads.length, 2);
+    assert.ok(overloads.includes("geometry::area(int)"));
+    for (const wanted of [/^geometry::Grid<long>::fill$/, /^geometry::\(anonymous namespace\)::hidden$/, /^main::.*::operator\(\)$/])
+      assert.ok(rows.some((row) => wanted.test(row.function)), `no ${wanted} among ${rows.map((row) => row.function)}`);
+    const { inlined, differences } = compareWithLlvm(scratch, "shapes", 2000);
+    assert.ok(inlined > 500);
+    assert.deepEqual(differences.slice(0, 3), []);
+  });
+}
+
+test("the C library's installed debug file agrees with llvm-symbolizer", (scratch) => {
+  const libc = fs.realpathSync(scratch.run(["gcc", "-print-file-name=libc.so.6"]).stdout.trim());
+  const { inlined, differences } = compareWithLlvm(scratch, libc, 3000, buildIdPath(scratch, libc));
+  assert.ok(inlined > 200);
+  assert.deepEqual(differences.slice(0, 3), []);
+});
+
+function assertHottestLine(scratch, name, file) {
+  const { rows } = scratch.view("source", ["--function", name]);
+  assert.equal(hottest(rows, "total").line, markedLine(file, "the hottest line"));
+  assert.match(hottest(rows, "total").text, /the hottest line/);
+}
+
+test("a Fortran module procedure in a parallel region", (scratch) => {
+  scratch.run(["gfortran", "-O1", "-g", "-fopenmp", "-fno-inline", path.join(SOURCES, "relax.f90"), "-o", "relax"]);
+  scratch.record(["--", "./relax"], { env: { ...process.env, OMP_WAIT_POLICY: "passive" } });
+  assert.ok(share(scratch.stacks(), through("MAIN__ [parallel region]", "field::relax")) > 0.5);
+  assertHottestLine(scratch, "field::relax", "relax.f90");
+});
+
+for (const compiler of ["gcc", "clang"]) {
+  test(`an OpenMP region from ${compiler} has its parent's name`, (scratch) => {
+    scratch.run([compiler, "-O2", "-g", "-fopenmp", `-I${PROGRAMS}`, path.join(SOURCES, "regions.c"), "-o", "regions"]);
+    scratch.record(["--", "./regions"]);
+    assert.equal(scratch.view("hotspots", ["--module", "regions"]).rows[0].function, "sweep [parallel region]");
+  });
+}
+
+test("Rust is demangled", (scratch) => {
+  scratch.run(["rustc", "-O", "-g", path.join(SOURCES, "orbit.rs")]);
+  scratch.record(["--", "./orbit"]);
+  assert.ok(share(scratch.stacks(), through("orbit::main", "orbit::physics::Orbit::advance")) > 0.5);
+  assertHottestLine(scratch, "orbit::physics::Orbit::advance", "orbit.rs");
+});
+
+for (const flags of [[], ["-ldflags=-s -w"]]) {
+  test(`Go has names and lines${flags.length ? " when stripped" : ""}`, (scratch) => {
+    scratch.run(["go", "build", ...flags, "-o", "ledger", path.join(SOURCES, "ledger.go")], { env: { ...process.env, GOCACHE: scratch.path("cache") } });
+    scratch.record(["--", "./ledger"]);
+    assert.equal(topFunction(scratch), "main.(*Ledger).Settle");
+    assertHottestLine(scratch, "main.(*Ledger).Settle", "ledger.go");
+  });
+}
+
+test("kernel functions are named as /proc/kallsyms names them", NEEDS_ROOT, (scratch) => {
+  scratch.record(["--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=64k", "count=400"]);
+  const listed = new Set(fs.readFileSync("/proc/kallsyms", "utf8").split(/[\s.]+/));
+  const { rows } = scratch.view("hotspots", ["--module", "[kernel]", "--limit", 0]);
+  assert.ok(rows.some((row) => /random/.test(row.function)));
+  assert.deepEqual(rows.filter((row) => row.self_share > 0.05 && !listed.has(row.function)), []);
+  assert.match(diagnosis(scratch.view("source", ["--function", rows[0].function]), "no-line-info").message, /kernel/);
+});
