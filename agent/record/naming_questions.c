@@ -8,10 +8,13 @@
 // Plain names are only asked for if lines take longer than this, so most are written only once.
 #define PATIENCE_WITH_LINES_NS (200 * NS_PER_MS)
 
-// A module is hot with this share of the samples, or with many of them.
+// What takes tens of milliseconds is done only for a hot module: one with a large share of the
+// samples, with many samples, or with some in a long recording.
+#define WARM_SAMPLES 3
 #define HOT_PERCENT 8
-#define HOT_FEWEST_SAMPLES 50
-#define HOT_MANY_SAMPLES 500
+#define HOT_FEWEST_SAMPLES 20
+#define HOT_MANY_SAMPLES 300
+#define LONG_RECORDING_SAMPLES 10000
 
 static struct job *job_for(struct module_state *module, enum lane lane, enum question kind)
 {
@@ -27,7 +30,7 @@ static enum lane names_lane(const struct module_state *module)
 static void ask_report(struct naming *naming, struct module_state *module, enum lane lane)
 {
     struct job *job = job_for(module, lane, ASK_REPORT);
-    wire_u8(job->question, module->asked_package);
+    wire_u8(job->question, module->package_search);
     symbolizer_ask(naming->symbolizer, job);
 }
 
@@ -97,15 +100,17 @@ void naming_make_due(struct naming *naming, struct module_state *module)
     module->is_due = true;
 }
 
-static void reward(struct naming *naming, struct module_state *module)
+static void reward(struct naming *naming, struct module_state *module, bool is_hot)
 {
-    if (module->lines_are_costly && !module->has_lines) {
+    enum package_search search = is_hot ? SEARCH_ALL_PACKAGES : SEARCH_LIKELY_PACKAGES;
+    if (is_hot && module->lines_are_costly && !module->has_lines) {
         module->has_lines = true;
         naming_make_due(naming, module);
     }
-    if (module->kind == RESULT__MODULE_KIND__NATIVE && module->has_report && !module->has_lines &&
-        !module->asked_package && !module->is_left_alone && !module->is_asking[LANE_NAMES]) {
-        module->asked_package = true;
+    if (module->kind == RESULT__MODULE_KIND__NATIVE && module->has_report &&
+        module->level < LEVEL_LINES && module->package_search < search && !module->is_left_alone &&
+        !module->is_asking[LANE_NAMES]) {
+        module->package_search = search;
         ask_report(naming, module, LANE_NAMES);
     }
 }
@@ -113,9 +118,12 @@ static void reward(struct naming *naming, struct module_state *module)
 void naming_reward_hot_modules(struct naming *naming, uint64_t samples)
 {
     g_autofree uint64_t *self = heat_by_module(naming->locations, naming->modules->len);
+    uint64_t hot = samples >= LONG_RECORDING_SAMPLES
+                       ? HOT_FEWEST_SAMPLES
+                       : CLAMP(samples * HOT_PERCENT / 100, HOT_FEWEST_SAMPLES, HOT_MANY_SAMPLES);
     for (unsigned id = 1; id < naming->modules->len; id++)
-        if (self[id] >= CLAMP(samples * HOT_PERCENT / 100, HOT_FEWEST_SAMPLES, HOT_MANY_SAMPLES))
-            reward(naming, naming_module_at(naming, id));
+        if (self[id] >= MAX(WARM_SAMPLES, MIN(hot, samples / 100)))
+            reward(naming, naming_module_at(naming, id), self[id] >= hot);
 }
 
 // The search starts over, with or without a new file, so that its report tells of debuginfod.

@@ -111,7 +111,7 @@ static void take_text(struct naming *naming, const struct excerpt *excerpt, stru
     const struct diagnosis *trouble = diagnoses->len ? diagnoses->pdata[0] : NULL;
     // Text that the result holds is not given up for text that is in doubt.
     is_found &= !file->had_text || !trouble || trouble->severity == SEVERITY_INFO;
-    bool is_first_text = is_found && !file->has_text;
+    bool is_first_text = is_found && !file->has_text && (job->answer.left || !file->had_text);
     if (!job->answer.failed && (!file->is_described || is_first_text))
         describe_file(naming, excerpt->file_id, trouble);
     GPtrArray *told = naming->excerpts->first_troubles;

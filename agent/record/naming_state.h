@@ -30,7 +30,7 @@ struct module_state {
     bool has_report;
     enum symbol_level level;
     bool has_binary, has_lines, lines_are_costly;
-    bool asked_package;
+    enum package_search package_search;
     unsigned names_failures, details_failures;
     GBytes *written_report;
 

@@ -85,6 +85,12 @@ const struct function *module_chain(struct module *module, uint64_t elf_addr, bo
             module_line(module, elf_addr, &link.path, &link.line);
         g_array_append_val(links, link);
     }
+    // clang wraps the body of an OpenMP region in a second function, which the source knows nothing
+    // of.
+    if (links->len > 1 &&
+        strstr(g_array_index(links, struct chain_link, links->len - 2).names->name,
+               ".omp_outlined"))
+        g_array_set_size(links, links->len - 1);
     // The symbol's name is the one that stays the same with and without debug info.
     struct chain_link *outermost = &g_array_index(links, struct chain_link, links->len - 1);
     if (function->symbol || !outermost->names)

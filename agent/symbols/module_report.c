@@ -154,7 +154,7 @@ static void diagnose(struct module *module, struct report *report)
                       module->description.name, files->debug_path);
 }
 
-void module_report_put(struct module *module, bool thorough, GByteArray *answer)
+void module_report_put(struct module *module, enum package_search search, GByteArray *answer)
 {
     struct report report = {
         .level = level_of(module),
@@ -168,8 +168,8 @@ void module_report_put(struct module *module, bool thorough, GByteArray *answer)
     bool has_dwarf =
         module->tried_debug_info ? module->debug_info != NULL : report.level == LEVEL_LINES;
     report.has_lines = module->go || (has_dwarf && !report.lines_are_costly);
-    if (thorough && !module->package && report.level < LEVEL_LINES)
-        module->package = package_debug_command(module);
+    if (search && !module->package && report.level < LEVEL_LINES)
+        module->package = package_debug_command(module, search);
     diagnose(module, &report);
     report_put(answer, &report);
     report_clear(&report);

@@ -3,5 +3,5 @@
 
 #include "symbols/module.h"
 
-// Puts a struct report. A thorough one also asks the target's package manager.
-void module_report_put(struct module *module, bool thorough, GByteArray *answer);
+// Puts a struct report.
+void module_report_put(struct module *module, enum package_search search, GByteArray *answer);

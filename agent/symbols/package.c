@@ -30,7 +30,7 @@ static bool lists_binary(struct module *module, const char *package)
 }
 
 // As dpkg names their lists: with the architecture, if several can be installed at once.
-static GPtrArray *installed_packages(struct module *module)
+static GPtrArray *installed_packages(struct module *module, enum package_search search)
 {
     GPtrArray *packages = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GMappedFile) status = map_target_file(module, "/var/lib/dpkg/status");
@@ -40,12 +40,15 @@ static GPtrArray *installed_packages(struct module *module)
     for (char *entry = text, *end = NULL; entry && (end = strstr(entry, "\n\n")); entry = end + 2) {
         *end = '\0';
         g_autofree char *name = host_field_text(entry, "Package");
+        bool is_likely = name && strncmp(name, module->description.name, LIKELY_PREFIX) == 0;
+        if (!name || (!is_likely && search != SEARCH_ALL_PACKAGES))
+            continue;
         g_autofree char *architecture = host_field_text(entry, "Architecture");
-        if (!name || g_strcmp0(architecture, "all") == 0)
+        if (g_strcmp0(architecture, "all") == 0)
             continue;
         char *package =
             g_strconcat(name, strstr(entry, "\nMulti-Arch: same") ? ":" : NULL, architecture, NULL);
-        bool is_likely = strncmp(name, module->description.name, LIKELY_PREFIX) == 0;
+
         g_ptr_array_insert(packages, is_likely ? 0 : -1, package);
     }
     return packages;
@@ -76,13 +79,13 @@ static char *rpm_command(const struct mapped_elf *binary)
                            name);
 }
 
-char *package_debug_command(struct module *module)
+char *package_debug_command(struct module *module, enum package_search search)
 {
     // Packagers leave a link to the debug file that they split off.
     if (!mapped_elf_section(module->files.binary, ".gnu_debuglink", NULL).left)
         return NULL;
     char *command = rpm_command(module->files.binary);
-    g_autoptr(GPtrArray) packages = command ? NULL : installed_packages(module);
+    g_autoptr(GPtrArray) packages = command ? NULL : installed_packages(module, search);
     for (unsigned i = 0; !command && i < packages->len; i++)
         if (lists_binary(module, packages->pdata[i]))
             command = apt_command(packages->pdata[i]);

@@ -4,5 +4,5 @@
 #include "symbols/module.h"
 
 // The command that installs the debug package, or NULL if the package manager does not know the
-// binary. It may read the list of every package's files.
-char *package_debug_command(struct module *module);
+// binary.
+char *package_debug_command(struct module *module, enum package_search search);

@@ -14,7 +14,7 @@ enum { WORKER_SOCKET_FD = 3 };
 enum { WORKER_ANSWERS, WORKER_NEEDS_FILE };
 
 enum question {
-    ASK_REPORT,     // u8 thorough -> a report
+    ASK_REPORT,     // u8 enum package_search -> a report
     ASK_NAMES,      // u64 addresses -> a chain for each, from symbols alone
     ASK_LINES,      // u64 addresses -> a report, then a chain for each
     ASK_CODE,       // u64 address, u8 with_lines, blob of known bytes -> see symbols/code.h
@@ -23,6 +23,9 @@ enum question {
     ASK_VARIABLE,   // u64 address -> name
     ASK_DEBUGINFOD, // source path, or "" for the debug file -> path in the cache, or ""
 };
+
+// How hard a report tries to name the package of a binary.
+enum package_search { SEARCH_NO_PACKAGE, SEARCH_LIKELY_PACKAGES, SEARCH_ALL_PACKAGES };
 
 struct module_description {
     uint32_t id;

@@ -140,11 +140,15 @@ static bool hand_over_file(struct lane_state *state, const struct job *job, stru
 
 static void ask_child(struct lane_state *state, struct job *job)
 {
-    if (state->socket < 0)
+    // A child that died while it was idle says nothing about this module.
+    bool is_well = state->socket >= 0 && wire_send(state->socket, job->question, -1);
+    if (!is_well) {
+        end_child(state);
         start_child(state);
+        is_well = wire_send(state->socket, job->question, -1);
+    }
     uint64_t deadline_ns = clock_now_ns() + lane_kinds[state->lane].patience_s * NS_PER_S;
-    for (bool is_well = wire_send(state->socket, job->question, -1);
-         is_well && clock_now_ns() < deadline_ns;) {
+    while (is_well && clock_now_ns() < deadline_ns) {
         g_autoptr(GByteArray) message = wire_receive(state->socket, NULL);
         if (!message)
             break;

@@ -202,6 +202,9 @@ static char *with_region_parent(const struct symtab *symtab, const struct range 
                                 const char *name)
 {
     const struct range *first = (const struct range *)symtab->sized->data;
+    // The parent refers to a wrapper, which follows a body that has debug info.
+    if (strstr(name, "_debug__") && region + 1 < first + symtab->sized->len)
+        region++;
     for (ptrdiff_t back = 1; back <= MIN(REGION_PARENT_REACH, region - first); back++) {
         const char *parent = symbol_at(symtab, region[-back].value)->name;
         if (*parent != '.' && refers_to(symtab, region - back, region->start))

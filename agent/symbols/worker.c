@@ -53,7 +53,7 @@ static void put_chains(struct module *module, struct bytes addresses, bool with_
     chain_encoder_deinit(&encoder);
     // Only now is it known which parts of the debug info are missing.
     if (with_lines)
-        module_report_put(module, false, answer);
+        module_report_put(module, SEARCH_NO_PACKAGE, answer);
     g_byte_array_append(answer, chains->data, chains->len);
 }
 

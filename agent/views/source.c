@@ -161,7 +161,13 @@ static void list_files(const struct listing *listing, const uint64_t *keys, size
     }
     if (!json_array_size(listing->rows)) {
         explain_no_lines(listing);
-    } else if (!keys[0]) {
+        return;
+    }
+    const Result__ModuleReport *report =
+        module_report_of(listing->profile, listing->subject->module);
+    for (size_t i = 0; report && i < report->n_diagnoses; i++)
+        diagnoses_add_stored(listing->diagnoses, report->diagnoses[i]);
+    if (!keys[0]) {
         json_t *row = code_row(listing->figures, 0, 0, 0);
         json_object_set_new(row, "text", json_string("(code that the compiler gave no line)"));
         json_array_append_new(listing->rows, row);

@@ -107,7 +107,7 @@ test("debuginfod gives the debug file and the source", async (scratch, context) 
   const inside = (words, options) => scratch.run(["nsenter", `--net=/proc/${pid}/ns/net`, ...words], options);
   const [, id] = scratch.run(["readelf", "-n", "layered"]).stdout.match(/Build ID: (\w+)/);
   await waitFor("server", () => fs.readFileSync(`/proc/${pid}/comm`, "utf8") === "debuginfod\n");
-  await waitFor("index", () => inside(["curl", "-sfI", "--noproxy", "*", `http://127.0.0.1:8002/buildid/${id}/debuginfo`], { ok: false }).status === 0);
+  await waitFor("index", () => inside(["curl", "-sfo", "/dev/null", "--noproxy", "*", `http://127.0.0.1:8002/buildid/${id}/debuginfo`], { ok: false }).status === 0);
   inside([HOTLINE, "record", "-o", "r.hotline", "--", "./layered"], asking(scratch, 8002));
   assertLayered(scratch);
   assert.match(scratch.view("modules").rows[0].debug_file, /cache/);

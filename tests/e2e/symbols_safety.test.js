@@ -41,10 +41,9 @@ test("a killed recorder leaves names and source, and no process; none had privil
 });
 
 test("symbolizers that die are replaced", async (scratch) => {
-  buildLayered(scratch);
-  scratch.build("shares");
-  const shell = scratch.start(["sh", "-c", "./layered 60 & read go; kill $!; ./shares 0.2"], { stdio: ["pipe", "ignore", "ignore"] });
-  const recorder = await recordLive(scratch, shell.pid);
+  const target = await startLayered(scratch, [buildLayered(scratch), 60]);
+  const shell = scratch.start(["sh", "-c", `read go; kill ${target.pid}; ${scratch.build("shares")} 0.2`], { stdio: ["pipe", "ignore", "ignore"] });
+  const recorder = await recordLive(scratch, `${target.pid},${shell.pid}`);
   for (const { pid } of symbolizersOf(recorder.pid)) process.kill(pid, "SIGKILL");
   shell.stdin.end("\n");
   assert.equal(await recorder.exited, 0);

@@ -5,9 +5,7 @@ contains
     integer, intent(in) :: steps
     real(8), intent(inout) :: x
     integer :: i
-    do i = 1, steps
-      x = sqrt(x + i) ! the hottest line
-    end do
+    do i = 1, steps; x = sqrt(x + i); end do ! the hottest line
   end subroutine
 end module
 
