@@ -22,7 +22,8 @@ static void module_free(void *data)
     identity_unref(module->identity);
     g_free(module->download);
     g_array_unref(module->location_ids);
-    g_bytes_unref(module->written_report);
+    g_bytes_unref(module->heard_report);
+    g_bytes_unref(module->stored_report);
     g_ptr_array_unref(module->diagnoses);
     g_free(module);
 }

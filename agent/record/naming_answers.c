@@ -109,7 +109,15 @@ Result__Diagnosis naming_stored_diagnosis(const struct diagnosis *diagnosis)
     return stored;
 }
 
-static void write_report(struct naming *naming, const struct module_state *module,
+bool naming_remember_report(struct module_state *module, const Result__ModuleReport *report)
+{
+    uint8_t *packed = g_malloc(result__module_report__get_packed_size(report));
+    g_autoptr(GBytes) earlier = module->stored_report;
+    module->stored_report = g_bytes_new_take(packed, result__module_report__pack(report, packed));
+    return !earlier || !g_bytes_equal(earlier, module->stored_report);
+}
+
+static void write_report(struct naming *naming, struct module_state *module,
                          const struct report *report)
 {
     unsigned count = report->diagnoses->len;
@@ -131,26 +139,29 @@ static void write_report(struct naming *naming, const struct module_state *modul
     stored.n_diagnoses = count;
     stored.diagnoses = pointers;
     stored.has_file_offsets = module->description.has_file_offsets;
-    result_writer_add(naming->writer, &stored.base, RESULT_ONCE);
+    if (naming_remember_report(module, &stored))
+        result_writer_add(naming->writer, &stored.base, RESULT_ONCE);
 }
 
-void naming_take_report(struct naming *naming, struct module_state *module, struct bytes *answer)
+void naming_take_report(struct naming *naming, struct module_state *module, struct job *job)
 {
+    struct bytes *answer = &job->answer;
     const uint8_t *start = answer->at;
     struct report report = report_take(answer);
     g_autoptr(GBytes) said = g_bytes_new(start, answer->at - start);
-    if (!answer->failed &&
-        !(module->written_report && g_bytes_equal(said, module->written_report))) {
+    if (!answer->failed) {
         module->level = report.level;
         module->has_binary = report.has_binary;
         module->lines_are_costly = report.lines_are_costly && !module->has_lines;
         module->has_lines = report.has_lines || (report.lines_are_costly && module->has_lines);
         module->is_left_alone =
             naming->is_resolving && report.level < MAX(module->earlier_level, LEVEL_BOUNDS);
-        if (!module->is_left_alone)
+        // Resolving reads all lines, and a fuller report then follows.
+        if (!module->is_left_alone &&
+            !(naming->is_resolving && module->level == LEVEL_LINES && job->lane != LANE_DETAILS))
             write_report(naming, module, &report);
-        g_bytes_unref(module->written_report);
-        module->written_report = g_steal_pointer(&said);
+        g_bytes_unref(module->heard_report);
+        module->heard_report = g_steal_pointer(&said);
         g_ptr_array_unref(module->diagnoses);
         module->diagnoses = g_ptr_array_ref(report.diagnoses);
     }
@@ -162,8 +173,7 @@ void naming_note_trouble(struct naming *naming, struct module_state *module, enu
                          const char *trouble)
 {
     size_t size = 0;
-    const void *data =
-        module->written_report ? g_bytes_get_data(module->written_report, &size) : NULL;
+    const void *data = module->heard_report ? g_bytes_get_data(module->heard_report, &size) : NULL;
     struct bytes said = bytes_of(data, size);
     struct report report = report_take(&said);
     g_autofree char *path = g_utf8_make_valid(module->description.path, -1);
@@ -178,7 +188,7 @@ void naming_note_trouble(struct naming *naming, struct module_state *module, enu
     report_clear(&report);
 }
 
-void naming_note_foreign_kernel(struct naming *naming, const struct module_state *module)
+void naming_note_foreign_kernel(struct naming *naming, struct module_state *module)
 {
     struct report report = report_take(&(struct bytes){0});
     diagnoses_add(report.diagnoses, CODE_NO_SYMBOLS, SEVERITY_WARNING,

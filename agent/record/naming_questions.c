@@ -166,7 +166,7 @@ void naming_take(struct naming *naming, struct job *job)
     if (job->version != module->description.version)
         return;
     if (job->kind != ASK_NAMES)
-        naming_take_report(naming, module, &job->answer);
+        naming_take_report(naming, module, job);
     if (job->kind == ASK_REPORT ? job->answer.failed : !naming_take_chains(naming, module, job))
         count_failure(naming, module, job->lane);
 }

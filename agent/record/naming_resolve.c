@@ -89,6 +89,7 @@ static void read_report(struct naming *naming, const Result__ModuleReport *repor
     struct module_state *module = naming_module_at(naming, report->module_id);
     if (!module)
         return;
+    naming_remember_report(module, report);
     module->description.has_file_offsets = report->has_file_offsets;
     module->earlier_level =
         symbol_level_of(report->symbols_from, report->has_lines, !report->has_file_offsets);

@@ -32,7 +32,8 @@ struct module_state {
     bool has_binary, has_lines, lines_are_costly;
     enum package_search package_search;
     unsigned names_failures, details_failures;
-    GBytes *written_report;
+    GBytes *heard_report;  // as the worker gave it
+    GBytes *stored_report; // as the result has it
 
     // When resolving: what the result has already, and what came of the search.
     enum symbol_level earlier_level;
@@ -107,13 +108,16 @@ uint32_t chain_take_file(struct chain_decoder *decoder);
 bool naming_take_chains(struct naming *naming, struct module_state *module, struct job *job);
 
 // Writes the report, if it is news, and notes what it says of the module.
-void naming_take_report(struct naming *naming, struct module_state *module, struct bytes *answer);
+void naming_take_report(struct naming *naming, struct module_state *module, struct job *job);
+
+// Notes it as the result's latest report on the module. False if it was that already.
+bool naming_remember_report(struct module_state *module, const Result__ModuleReport *report);
 
 // Adds to the module's report. `trouble` follows its path.
 void naming_note_trouble(struct naming *naming, struct module_state *module, enum code code,
                          const char *trouble);
 
-void naming_note_foreign_kernel(struct naming *naming, const struct module_state *module);
+void naming_note_foreign_kernel(struct naming *naming, struct module_state *module);
 
 // Gives the locations that have no name yet that of their module.
 void naming_name_by_module(struct naming *naming, struct module_state *module);

@@ -102,7 +102,7 @@ static pid_t spawn_child(enum lane lane, int socket)
 static void start_child(struct lane_state *state)
 {
     int ends[2];
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&state->symbolizer->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&state->symbolizer->lock);
     if (state->symbolizer->is_ending || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return;
     struct timeval patience = {.tv_sec = lane_kinds[state->lane].patience_s};

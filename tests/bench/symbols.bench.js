@@ -17,14 +17,14 @@ function compare(scratch, title, command) {
   const byLine = ["sh", "-c", `timeout ${PERF_LIMIT_S} perf report -i perf.data --stdio --no-inline -s srcline; true`];
   const annotate = wall(["perf", "annotate", "-i", "perf.data", "--stdio", "-l", name], 1);
   return [
-    { measure: `Source view, ${title} (perf annotate -l)`, hotline: view("source"), peer: annotate, unit: "ms", goal: 10 },
+    { measure: `Source view, ${title} (perf annotate -l)`, hotline: view("source"), peer: annotate, unit: "ms", goal: "10x" },
     { measure: `Assembly view, ${title} (perf annotate)`, hotline: view("asm"), peer: wall(["perf", "annotate", "-i", "perf.data", "--stdio", name], 3), unit: "ms" },
     {
       measure: `Hotspots by line, ${title} (perf report -s srcline, stopped after ${PERF_LIMIT_S} s)`,
       hotline: wall([HOTLINE, "report", "r.hotline", "--view", "hotspots", "--group-by", "line"], 5),
       peer: wall(byLine, 1),
       unit: "ms",
-      goal: 10,
+      goal: "10x",
     },
   ];
 }
