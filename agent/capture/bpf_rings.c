@@ -103,7 +103,7 @@ uint64_t bpf_rings_lost(const struct bpf_rings *rings)
     return lost;
 }
 
-static void convert_registers(const __u64 *saved, struct registers *registers)
+void bpf_saved_registers(const __u64 *saved, struct registers *registers)
 {
 #ifdef __aarch64__
     const uint64_t mode_32_bit = 0x10;
@@ -139,7 +139,7 @@ void bpf_record_stacks(const struct ring_record *record, size_t offset,
         return;
 
     struct snapshot *user = &stacks->user;
-    convert_registers(head->registers, &user->registers);
+    bpf_saved_registers(head->registers, &user->registers);
     user->interpreter_frames = bytes_take(&bytes, head->interpreter_bytes);
     user->interpreter_size = head->interpreter_bytes;
     user->segments = stacks->segments;

@@ -24,3 +24,6 @@ uint64_t bpf_rings_lost(const struct bpf_rings *rings);
 // Decodes the struct task_stacks at `offset` in a record into zeroed `stacks`.
 void bpf_record_stacks(const struct ring_record *record, size_t offset,
                        struct captured_stacks *stacks);
+
+// From the SAVED_REGISTERS words that a program copied.
+void bpf_saved_registers(const __u64 *saved, struct registers *registers);
