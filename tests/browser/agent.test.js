@@ -17,13 +17,16 @@ function prepare(scratch) {
   fs.writeFileSync(scratch.path("read-token"), READ_TOKEN, { mode: 0o600 });
 }
 
-/** Forwards a port of loopback to the agent, as `ssh -L` does, and can be cut and restored. */
+/** Offers the agent below /hotline/ on another port of loopback, by a link that can be cut and restored. */
 async function tunnel(agent) {
   const sockets = new Set();
   const server = net.createServer((near) => {
     const far = net.connect(agent.port, "127.0.0.1");
     for (const socket of [near, far]) sockets.add(socket.on("error", () => {}));
-    near.pipe(far).pipe(near);
+    const unprefixed = (_, method, prefix) => `${method} ${prefix ? "/" : "/outside-the-prefix/"}`;
+    near.on("data", (bytes) => far.write(bytes.toString("latin1").replace(/^(GET|POST) \/(hotline\/)?/, unprefixed), "latin1"));
+    near.on("end", () => far.end());
+    far.pipe(near);
   });
   const listen = (port) => once(server.listen(port, "127.0.0.1").unref(), "listening");
   await listen(0);
@@ -88,11 +91,11 @@ journeys("the agent", { prepare, serve }, (journey) => {
     await waitFor("both runs", () => fs.readdirSync(scratch.folder).filter((name) => name.startsWith("it ran.")).length === 2);
   });
 
-  journey("an idle target is explained while it is still being recorded, across a dropped link", async (viewer, scratch) => {
+  journey("an idle target is explained while it is recorded, below a path prefix and across a dropped link", async (viewer, scratch) => {
     viewer.expectError(/net::ERR_|WebSocket/);
     const link = await tunnel(viewer.agent);
     const id = await viewer.agent.record({ pid: scratch.start(["sleep", 600]).pid });
-    await viewer.page.goto(viewer.agent.viewer({ result: id, view: "hotspots" }).replace(viewer.agent.port, link.port));
+    await viewer.page.goto(viewer.agent.viewer({ result: id, view: "hotspots" }).replace(`:${viewer.agent.port}/`, `:${link.port}/hotline/`));
     await viewer.sees("target-idle");
     await viewer.control("progressbar", "Data used").waitFor();
     link.cut();
@@ -161,8 +164,10 @@ journeys("the continuous recording", { serve: serveAlways, ...NEEDS_ROOT }, (jou
     await viewer.visit();
     await viewer.control("link", "Continuous").click();
     await viewer.begins("Top hotspots", ["parse"]);
+    const usual = await viewer.place("since", "until");
     await viewer.drag(viewer.page.locator(".strip .u-over"), [0.4, 0.5], [0.6, 0.5]);
-    const { since, until } = await viewer.place("since", "until");
+    const { since, until } = await viewer.place();
+    assert.notEqual(since, usual.since);
     const kept = await segments();
     assert.ok(since > kept[0].since && until > since && until < kept.at(-1).until + 1, `${since} to ${until}`);
     await viewer.tab("Hotspots");

@@ -26,6 +26,24 @@ journeys("every page", { prepare }, (journey) => {
     });
   }
 
+  journey("every column that offers to sort does, and every grouping loads", async (viewer) => {
+    const { page } = viewer;
+    const columns = "margin,samples,idle,poor,ok,ideal,over,spin,overhead,wait";
+    for (const view of ["hotspots", "top-down", "threads", "waits", "modules"]) {
+      await viewer.visit({ result: "r", view, columns });
+      for (const heading of await page.getByRole("columnheader").getByRole("button").all()) {
+        await heading.dispatchEvent("click");
+        await viewer.settled();
+        assert.ok(await heading.locator("..").getAttribute("aria-sort"));
+      }
+      for (const grouping of await viewer.control("combobox", "Group by").locator("option").allTextContents()) {
+        await viewer.control("combobox", "Group by").selectOption({ label: grouping });
+        await viewer.settled();
+        await page.locator("[role=rowgroup] > [role=row]").first().waitFor();
+      }
+    }
+  });
+
   journey("a name of 2,000 characters leads to its source, and markup stays text", async (viewer) => {
     await viewer.visit({ result: "r", view: "hotspots" });
     assert.ok((await viewer.rows("Hotspots").first().locator(".name .clip").textContent()).length > 2000);

@@ -6,7 +6,7 @@ const MILLIS = new Intl.NumberFormat("en-US", { minimumFractionDigits: 3, maximu
 const SIGNIFICANT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 
 export const count = (value: number) => WHOLE.format(value);
-export const shortCount = (value: number) => SHORT.format(value);
+export const shortCount = (value: number) => SHORT.format(value).replace("K", "k").replace("B", "G");
 export const rounded = (value: number) => SIGNIFICANT.format(value);
 export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 

@@ -63,11 +63,12 @@ export function useTree({ view, query, top, groupFilter, name, startsOpen, relat
 
   useLayoutEffect(() => {
     const needed = lines.filter(
-      ({ path, open: isOpen, node }) => isOpen && node.more && (wanted.has(path) || !children.has(path)),
+      ({ path, open: isOpen, node }) =>
+        isOpen && node.more && (wanted.has(path) || branches.has(path) || !children.has(path)),
     );
     if (needed.length !== wanted.size || needed.some(({ path }) => !wanted.has(path)))
       setWanted(new Set(needed.map(({ path }) => path)));
-  }, [lines, wanted, children]);
+  }, [lines, wanted, branches, children]);
 
   // The chain below a node is known only as its branches come in.
   useLayoutEffect(() => {
@@ -81,7 +82,7 @@ export function useTree({ view, query, top, groupFilter, name, startsOpen, relat
     lines,
     expand: (line: Line<TreeNode>, share = CHAIN_SHARE) => {
       setOpen(name, opened(open, line.path));
-      setWanted(new Set(wanted).add(line.path));
+      if (line.node.more) setWanted(new Set(wanted).add(line.path));
       setFollowing({ line, share });
     },
     collapse: (line: Line<TreeNode>) => {

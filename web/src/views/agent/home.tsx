@@ -16,9 +16,13 @@ const STATUS = {
   failed: { badge: "", icon: "close", severity: "warning" },
 } as const;
 
+/** The doctor makes trial recordings, so it is asked only once. */
+let found: Doctor | undefined;
+
 /** What `hotline doctor` finds, as a line of badges that opens into the reasons and fixes. */
 function Abilities() {
-  const { reply, failure } = useReply<Doctor>("doctor");
+  const { reply = found, failure } = useReply<Doctor>(found ? undefined : "doctor");
+  found = reply;
   if (failure) return <Diagnoses diagnoses={[failure]} />;
   return (
     <details class="abilities">

@@ -51,7 +51,7 @@ const COLUMNS: Column<Result>[] = [
     numeric: true,
     cell: ({ started }) => <span class="muted">{dateTime(started ?? "").slice(0, -3)}</span>,
   },
-  numberColumn("Elapsed", "elapsed_s", duration, 92),
+  numberColumn("Elapsed", "elapsed_s", duration, 100),
   numberColumn("Size", "bytes", bytes, 76),
 ];
 

@@ -59,7 +59,7 @@ export function useKeys(actions: Partial<Record<string, () => void>>): void {
   useLayoutEffect(() => {
     const press = (event: KeyboardEvent) => {
       const action = actions[event.key];
-      const typing = (event.target as Element).closest("input, select, dialog");
+      const typing = (event.target as Element).closest("input:not([type=checkbox], [type=radio]), select, dialog");
       if (!action || typing || event.defaultPrevented || hasModifier(event)) return;
       event.preventDefault();
       action();

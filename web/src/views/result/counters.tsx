@@ -10,7 +10,7 @@ import { Chart } from "../parts/canvas";
 import { figure, numberColumn, textColumn } from "../parts/columns";
 import { Card } from "../parts/controls";
 import { Grid, type Column } from "../parts/grid";
-import { Diagnoses, Pane } from "../parts/pane";
+import { Diagnoses, hasNoRows, Pane } from "../parts/pane";
 import { show } from "./about";
 import { Toolbar } from "./filters";
 import { FunctionName } from "./measures";
@@ -26,17 +26,32 @@ const FORMATS: Record<string, (value: number) => string> = {
 
 const formatOf = (metric: Pick<Metric, "unit">) => FORMATS[metric.unit] ?? rounded;
 
+/** Those that could not be measured come last, together under each reason. */
 export function Metrics({ metrics }: { metrics: Metric[] }) {
+  const absent = metrics.filter(({ value }) => value === null);
   return (
     <ul class="metrics">
-      {metrics.map((metric) => (
-        <li key={metric.name}>
-          <span>{metric.title}</span>
-          <b class="number">
-            {metric.poor && <span class="badge warning">poor</span>}{" "}
-            {metric.value === null ? "–" : formatOf(metric)(metric.value)}
-          </b>
-          <span class="muted">{metric.value === null ? metric.reason : metric.meaning}</span>
+      {metrics.map(
+        ({ name, title, value, unit, poor, meaning }) =>
+          value !== null && (
+            <li key={name}>
+              <span>{title}</span>
+              <b class="number">
+                {poor && <span class="badge warning">poor</span>} {formatOf({ unit })(value)}
+              </b>
+              <span class="muted">{meaning}</span>
+            </li>
+          ),
+      )}
+      {[...new Set(absent.map(({ reason }) => reason))].map((reason) => (
+        <li key={reason} class="wide">
+          <span>Not measured: {reason}</span>
+          <span class="muted">
+            {absent
+              .filter((metric) => metric.reason === reason)
+              .map(({ title }) => title)
+              .join(", ")}
+          </span>
         </li>
       ))}
     </ul>
@@ -64,7 +79,7 @@ function OverTime({ metric, times, values }: { metric: Metric; times: number[]; 
 const TOTALS: Column<Counters["rows"][number]>[] = [
   textColumn("Event", "event", 160, 1, "mono"),
   numberColumn("Count", "count", count, 160),
-  numberColumn("Per second", "per_s", shortCount, 110),
+  numberColumn("Per CPU second", "per_s", shortCount, 120),
   numberColumn("Counted", "counted_share", percent, 92, "The share of the time that the event had a counter"),
   {
     title: "Kind",
@@ -116,25 +131,12 @@ function CounterCards(reply: Counters) {
   const { rows, metrics, series, loads, diagnostics } = reply;
   return (
     <div class="page">
-      {diagnostics.length > 0 && (
-        <div class="stack wide">
-          <Diagnoses diagnoses={diagnostics} />
-        </div>
-      )}
       <Card title="Totals">
         <Totals rows={rows} />
       </Card>
-      {metrics.length > 0 && (
-        <Card title="Metrics">
-          <Metrics metrics={metrics} />
-        </Card>
-      )}
-      <Functions {...reply} />
-      {loads.length > 0 && (
-        <Card title="Loads" class="wide">
-          <Grid fitted label="Loads" rows={loads} columns={LOADS} />
-        </Card>
-      )}
+      <Card title="Metrics">
+        <Metrics metrics={metrics} />
+      </Card>
       {metrics.map((metric) => {
         const values = series.metrics[metric.name];
         return (
@@ -142,17 +144,26 @@ function CounterCards(reply: Counters) {
           values.length > 1 && <OverTime key={metric.name} metric={metric} times={series.time_s} values={values} />
         );
       })}
+      <Functions {...reply} />
+      {loads.length > 0 && (
+        <Card title="Loads" class="wide">
+          <Grid fitted label="Loads" rows={loads} columns={LOADS} />
+        </Card>
+      )}
+      <div class="stack wide">
+        <Diagnoses diagnoses={diagnostics.filter(({ severity }) => severity === "info")} />
+      </div>
     </div>
   );
 }
 
 export function CountersView() {
   const loading = useView<Counters>("counters", { metric: undefined });
-  const isEmpty = (reply: Counters) => !reply.rows.length && !reply.metrics.length;
+
   return (
     <>
       <Toolbar measured={false} />
-      <Pane loading={loading} what="counters" isEmpty={isEmpty} quiet={loading.reply && !isEmpty(loading.reply)}>
+      <Pane loading={loading} what="counters" isEmpty={hasNoRows}>
         {(reply) => (
           <div class="scroll backdrop">
             <CounterCards {...reply} />

@@ -102,7 +102,11 @@ export function FlameView() {
           />
         )}
       </Toolbar>
-      <Pane loading={loading} what="flame graph" isEmpty={(reply) => !reply.total}>
+      <Pane
+        loading={loading}
+        what={place.path ? "samples under the zoomed frame" : "flame graph"}
+        isEmpty={(reply) => !reply.rows.length && !reply.ancestors.at(-1)?.total}
+      >
         {graph}
       </Pane>
     </>

@@ -92,10 +92,9 @@ function Downloads({ id, tab }: { id: string; tab?: Tab }) {
 
 export function ResultPage({ id }: { id: string }) {
   const place = usePlace();
-  const loading = useReply<Summary>(
-    withQuery(resultPath(id, "summary"), { since: place.since, until: place.until }),
-    resultPulse,
-  );
+  const awaitsStretch = id === CONTINUOUS && !(place.since && place.until);
+  const path = withQuery(resultPath(id, "summary"), { since: place.since, until: place.until });
+  const loading = useReply<Summary>(awaitsStretch ? undefined : path, resultPulse);
   const about = loading.reply;
   const view = SHOWN_IN[place.view ?? ""] ?? place.view ?? "summary";
   const tab = TABS.find((each) => each.view === view);
@@ -126,7 +125,7 @@ export function ResultPage({ id }: { id: string }) {
       <main class="sheet">
         {id === CONTINUOUS && <Strip />}
         {isRecording && <LiveBar id={id} paused={about?.state === "paused"} />}
-        {loading.failure ? (
+        {loading.failure || awaitsStretch ? (
           <Pane loading={loading} what="the result">
             {() => null}
           </Pane>

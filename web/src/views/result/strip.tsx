@@ -1,10 +1,11 @@
 // The continuous recording from end to end, for picking the stretch that the views show.
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import type { Segment } from "../../logic/agent";
 import { loadSteps } from "../../logic/continuous";
 import { localTime, rounded } from "../../logic/format";
 import type { Span } from "../../logic/span";
-import { change, usePlace } from "../../state/address";
+import { adjust, change, usePlace } from "../../state/address";
+import { attempt, request } from "../../state/api";
 import { slowPulse } from "../../state/live";
 import { useReply } from "../../state/replies";
 import { Chart } from "../parts/canvas";
@@ -19,6 +20,13 @@ function pick({ from, to }: Span): void {
   change({ ...stale, since: Math.floor(from), until: Math.ceil(to) });
 }
 
+/** By the agent's clock, which may differ from the browser's. */
+async function pickLast(seconds: number): Promise<void> {
+  const now = (await request<{ rows: Segment[] }>("GET", "continuous")).rows.at(-1)?.until ?? 0;
+  pick({ from: now - seconds, to: now });
+  slowPulse.value++;
+}
+
 export function Strip() {
   const place = usePlace();
   const loading = useReply<{ rows: Segment[] }>("continuous", slowPulse);
@@ -26,6 +34,11 @@ export function Strip() {
   const last = segments?.at(-1)?.until ?? 0;
   const until = Number(place.until) || last;
   const since = Number(place.since) || until - USUAL_S;
+  // Left open, the stretch would move on between one request and the next.
+  useEffect(() => {
+    if (last && !(place.since && place.until))
+      adjust({ since: place.since ?? Math.floor(since), until: place.until ?? Math.ceil(until) });
+  });
   const scene = useMemo(
     () => ({
       ...loadSteps(segments ?? []),
@@ -56,11 +69,7 @@ export function Strip() {
               {field("From", since, (from) => ({ from, to: from + until - since }))}
               {field("to", until, (to) => ({ from: to > since ? since : to - USUAL_S, to }))}
               {Object.entries(RECENT).map(([name, seconds]) => (
-                <button
-                  key={name}
-                  class="button quiet"
-                  onClick={() => pick({ from: Date.now() / 1000 - seconds, to: Date.now() / 1000 })}
-                >
+                <button key={name} class="button quiet" onClick={() => attempt(() => pickLast(seconds))}>
                   Last {name}
                 </button>
               ))}

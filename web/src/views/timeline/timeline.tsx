@@ -1,5 +1,7 @@
 // The timeline below every view. It shows all threads whatever the filters, since it is where they are set.
 import { useRef } from "preact/hooks";
+import { isLive } from "../../logic/agent";
+import { mostTelling } from "../../logic/diagnoses";
 import { cleared, decode, encode, NARROWING, selectedSpan, selecting, zoomedSpan, zooming } from "../../logic/place";
 import type { Timeline } from "../../logic/replies";
 import { clamp, width, zoom, type Span } from "../../logic/span";
@@ -10,7 +12,7 @@ import { useView } from "../../state/replies";
 import { IconButton, Legend, Select } from "../parts/controls";
 import { useSettled, useViewport } from "../parts/hooks";
 import { Icon } from "../parts/icons";
-import { Pane } from "../parts/pane";
+import { Folded, Pane } from "../parts/pane";
 import { useAbout } from "../result/about";
 import { usePages } from "../result/paging";
 import { LABEL_WIDTH, LANE_HEIGHT, TOTAL_HEIGHT, Tracks } from "./tracks";
@@ -76,6 +78,13 @@ export function TimelineDock() {
   const height = Number(place.timeline) || TOTAL_HEIGHT + Math.max(1, lanes) * LANE_HEIGHT + 4;
   const states = Object.entries(STATE_NAMES).filter(([state]) => reply && state in reply.whole);
   const tasks = Object.fromEntries([["", "All"], ...(reply?.task_names ?? []).map((name) => [name, name])]);
+  if (reply && !reply.elapsed_s && !isLive(reply.state)) {
+    return (
+      <section ref={dock} class="timeline" aria-label="Timeline">
+        <Folded diagnoses={mostTelling(reply.diagnostics, about?.diagnostics ?? [])} />
+      </section>
+    );
+  }
   return (
     <section ref={dock} class="timeline" aria-label="Timeline">
       {isOpen && <Resizer height={height} />}
@@ -113,7 +122,7 @@ export function TimelineDock() {
       </div>
       {isOpen && (
         <div class="dock" style={{ height: `${height}px` }}>
-          <Pane loading={loading} what="timeline" isEmpty={({ elapsed_s }) => !elapsed_s} quiet={!!reply?.elapsed_s}>
+          <Pane loading={loading} what="timeline" quiet>
             {(loaded) => <Tracks reply={loaded} span={span} bounds={bounds} show={show} onRange={onRange} />}
           </Pane>
         </div>
