@@ -188,7 +188,13 @@ export interface Metric {
 }
 
 export interface Counters extends Reply {
-  rows: { event: string; count: number | null; per_s: number | null; counted_share: number | null; estimated: boolean }[];
+  rows: {
+    event: string;
+    count: number | null;
+    per_s: number | null;
+    counted_share: number | null;
+    estimated: boolean;
+  }[];
   metrics: Metric[];
   functions: {
     function: string;
