@@ -4,7 +4,7 @@ import fs from "node:fs";
 import os from "node:os";
 
 import { sleep } from "../support/hotline.js";
-import { agentInNamespace, childrenOf } from "../support/serving.js";
+import { agentInNamespace, childrenOf, metric } from "../support/serving.js";
 
 const SEGMENT_S = 15 * 60;
 const CHURN = "while :; do ls -R /usr/include | sort | gzip >/dev/null; sleep 0.2; done";
@@ -43,18 +43,17 @@ export default async function (scratch) {
   await end(agent);
   const segmentSeconds = warm.seconds + ((steady.seconds - warm.seconds) / steadySeconds) * (SEGMENT_S - warmSeconds);
 
-  // Many short segments stand for the days of a soak. Medians leave out the handovers.
-  const soaked = await agentInNamespace(scratch, ["--continuous", "--segment", "2s", "--keep", "6s"], CHURN);
-  const sizes = [];
-  while (sizes.length < 40) {
-    await sleep(500);
-    sizes.push(usage(soaked).megabytes);
-  }
+  // Many short segments stand for the days of a soak. Only the agent outlives a segment.
+  const soaked = await agentInNamespace(scratch, ["--continuous", "--segment", "1s", "--keep", "5s"], CHURN);
+  await sleep(5000);
+  await metric(soaked, "process_resident_memory_bytes"); // The first request pages in its own code.
+  const early = await metric(soaked, "process_resident_memory_bytes");
+  await sleep(15_000);
+  const late = await metric(soaked, "process_resident_memory_bytes");
   await end(soaked);
-  const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
   return [
     { measure: "Continuous recording: share of the machine's CPU, 28 s extended to a 15-minute segment", hotline: (100 * segmentSeconds) / SEGMENT_S / os.cpus().length, unit: "%", goal: "under 0.3" },
     { measure: "Continuous recording: memory (PSS) of the agent and its children", hotline: steady.megabytes, unit: "MB", goal: "under 100" },
-    { measure: "Continuous recording: change in that memory over ten segments", hotline: median(sizes.slice(-12)) - median(sizes.slice(4, 16)), unit: "MB", goal: "flat" },
+    { measure: "Continuous recording: growth of the agent over 15 segments", hotline: (late - early) / 1e6, unit: "MB", goal: "flat" },
   ];
 }

@@ -36,10 +36,11 @@ static void a_value_never_becomes_an_option(UNUSED_STATE)
         assert_ok(record_request_from_json(&request, body));
 
         g_ptr_array_insert(request.words, 0, g_strdup("record"));
+        g_ptr_array_add(request.words, NULL);
         struct record_options read = RECORD_OPTIONS_INIT;
         g_auto(GStrv) rest = NULL;
         assert_ok(options_parse((struct option_set[]){{record_option_table, &read}, {0}},
-                                (int)request.words->len, (char **)request.words->pdata, true,
+                                (int)request.words->len - 1, (char **)request.words->pdata, true,
                                 &rest));
         assert_string_equal(read.name, text->str);
         assert_int_equal(read.duration_ns, 250000);
