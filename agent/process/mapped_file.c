@@ -126,7 +126,10 @@ struct binary *mapped_file_get(struct binaries *binaries, struct process *proces
 
     // JIT compilers map their code twice from such files, to keep it unwritable where it runs.
     bool is_memory = g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/dev/shm/");
-    if (is_memory && binary->state != BINARY_READABLE && !binary->build_id.size)
+    // .NET names its precompiled code, which it maps from files that are not ELF, like all the
+    // rest.
+    bool is_assembly = g_str_has_suffix(path, ".dll") || g_str_has_suffix(path, ".exe");
+    if ((is_memory || is_assembly) && binary->state != BINARY_READABLE && !binary->build_id.size)
         g_clear_pointer(&binary, binary_release);
     return binary;
 }

@@ -87,6 +87,15 @@ uint64_t registers_sp(const struct registers *registers)
     return registers->known >> number & 1 ? registers->values[number] : 0;
 }
 
+bool registers_are_in_exec(const struct registers *registers)
+{
+    // On x86-64 the call's number is gone, but any call leaves its address in rcx.
+    enum { RCX = 2, X8 = 8, AARCH64_EXECVE = 221 };
+    if (registers->architecture == ARCHITECTURE_X86_64)
+        return registers->known >> RCX & 1 && registers->values[RCX] == registers->pc;
+    return registers->known >> X8 & 1 && registers->values[X8] == AARCH64_EXECVE;
+}
+
 enum architecture architecture_from_name(const char *name)
 {
     enum architecture architecture = 0;

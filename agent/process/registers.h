@@ -29,5 +29,9 @@ void registers_from_sp_and_pc(struct registers *registers, enum architecture arc
 // 0 where unknown.
 uint64_t registers_sp(const struct registers *registers);
 
+// For a thread in the kernel of whose stack nothing could be read: whether that is because a system
+// call is replacing its memory, and not because it faulted on a new page of the stack.
+bool registers_are_in_exec(const struct registers *registers);
+
 // From the name that uname gives.
 enum architecture architecture_from_name(const char *name);

@@ -1,5 +1,7 @@
 #include "record/stack_builder.h"
 
+#include "process/registers.h"
+
 #define REMEMBERED_STACKS 64
 
 struct step {
@@ -158,8 +160,12 @@ static bool has_user_stack(const struct stack_request *request)
     const struct captured_stacks *stacks = request->stacks;
     if (!stacks->has_user || stacks->kernel_frame_count == 0)
         return stacks->has_user;
-    bool has_memory = stacks->user.segment_count > 0 || stacks->user.frame_pointer_count > 0;
-    return has_memory && process_mapping_at(request->process, stacks->user.registers.pc);
+    bool has_memory =
+        stacks->user.segment_count > 0 ||
+        (stacks->user.frame_pointer_count > 0 && !registers_are_in_exec(&stacks->user.registers));
+    // A recording of chains alone has no registers.
+    uint64_t pc = stacks->user.registers.pc;
+    return has_memory && (!pc || process_mapping_at(request->process, pc));
 }
 
 uint32_t stack_builder_build(struct stack_builder *builder, const struct stack_request *request,

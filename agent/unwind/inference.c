@@ -45,12 +45,6 @@ struct search {
     struct path paths[MAX_PATHS];
 };
 
-static struct instruction decode(enum architecture architecture, struct bytes code)
-{
-    return architecture == ARCHITECTURE_X86_64 ? instruction_decode_x86_64(code)
-                                               : instruction_decode_aarch64(code);
-}
-
 static struct instruction decode_at(struct code_window *code, uint64_t elf_addr)
 {
     if (elf_addr < code->elf_addr ||
@@ -59,7 +53,8 @@ static struct instruction decode_at(struct code_window *code, uint64_t elf_addr)
         code->size = binary_read(code->binary, elf_addr, code->bytes, sizeof code->bytes);
     }
     size_t into = MIN(elf_addr - code->elf_addr, code->size);
-    return decode(code->binary->architecture, bytes_of(code->bytes + into, code->size - into));
+    return instruction_decode(code->binary->architecture,
+                              bytes_of(code->bytes + into, code->size - into));
 }
 
 // Has FLOW_CALL if there is one.
@@ -68,8 +63,8 @@ static struct instruction call_before(const struct binary *binary, uint64_t elf_
     uint8_t code[8];
     if (binary_read(binary, elf_addr - sizeof code, code, sizeof code) == sizeof code) {
         for (size_t length = 2; length <= sizeof code; length++) {
-            struct instruction found =
-                decode(binary->architecture, bytes_of(code + sizeof code - length, length));
+            struct instruction found = instruction_decode(
+                binary->architecture, bytes_of(code + sizeof code - length, length));
             if (found.flow == FLOW_CALL && found.length == length)
                 return found;
         }

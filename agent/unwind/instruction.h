@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "binary/architecture.h"
 
 enum tracked_register { TRACKED_SP, TRACKED_FP, TRACKED_LINK, TRACKED_COUNT };
 
@@ -43,3 +44,10 @@ static inline void instruction_add(struct instruction *instruction, int kind,
 // What cannot be decoded has FLOW_UNKNOWN.
 struct instruction instruction_decode_x86_64(struct bytes code);
 struct instruction instruction_decode_aarch64(struct bytes code);
+
+static inline struct instruction instruction_decode(enum architecture architecture,
+                                                    struct bytes code)
+{
+    return architecture == ARCHITECTURE_X86_64 ? instruction_decode_x86_64(code)
+                                               : instruction_decode_aarch64(code);
+}
