@@ -93,6 +93,13 @@ KEEP_FRAME static void deep(void)
     descend(100);
 }
 
+KEEP_FRAME static void asleep(void)
+{
+    volatile char room[200];
+    room[0] = (char)pause();
+    room[1] = room[0];
+}
+
 #ifdef __GLIBC__
 KEEP_FRAME static void in_fiber(void)
 {
@@ -145,13 +152,15 @@ static const struct {
     const char *name;
     void (*run)(void);
 } kinds[] = {
-    KIND(in_signal), KIND(on_alternate_stack), KIND(in_vdso),      KIND(realigned), KIND(in_thread),
-    KIND(deep),
+    KIND(in_signal), KIND(on_alternate_stack), KIND(in_vdso),
+    KIND(realigned), KIND(in_thread),          KIND(deep),
+    KIND(asleep),
 #ifdef __GLIBC__
     KIND(in_fiber),
 #endif
 #ifdef __x86_64__
-    KIND(no_rules),  KIND(wrong_rules),        KIND(odd_register), KIND(hidden),
+    KIND(no_rules),  KIND(wrong_rules),        KIND(odd_register),
+    KIND(hidden),
 #endif
 };
 

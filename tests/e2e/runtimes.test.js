@@ -1,0 +1,129 @@
+// Names for compiled and interpreted code, from real runtimes and from a JIT compiler in miniature.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+
+import { AS_NOBODY, assertNear, diagnosis, NEEDS_ROOT, PROGRAMS, share, test, through } from "../support/hotline.js";
+
+const MANAGED = `${PROGRAMS}/managed`;
+const codes = (scratch) => scratch.view("summary").diagnostics.map(({ code }) => code);
+const shareOf = (scratch, ...names) => share(scratch.stacks(), through(...names));
+const IN_CONTAINER = ["unshare", "--pid", "--fork", "--mount", "--mount-proc", "sh", "-c"];
+// The script runs with a /tmp of its own, and the program as descriptor 3.
+const contained = (script) => [...IN_CONTAINER, `exec 3<jitter; mount -t tmpfs none /tmp; cp /dev/fd/3 /tmp/jitter; ${script}`];
+
+function assertDrafts(scratch, slack) {
+  assertNear("the first draft's share", shareOf(scratch, "main", "run_compiled", "first_draft"), 1 / 3, slack);
+  assertNear("the second draft's share", shareOf(scratch, "main", "run_compiled", "second_draft"), 2 / 3, slack);
+}
+
+test("a jitdump names each sample by the code of its moment", (scratch) => {
+  scratch.record(["--", scratch.build("jitter"), "dump", 0.2]);
+  assertDrafts(scratch, 0.07);
+});
+
+test("a perf map is found in a container, and followed as code is replaced", NEEDS_ROOT, (scratch) => {
+  scratch.build("jitter");
+  scratch.record(["--", ...contained("exec /tmp/jitter map 0.6")]);
+  assertDrafts(scratch, 0.2);
+});
+
+test("code without a map is diagnosed, unless runtimes are off", (scratch) => {
+  const command = ["--", scratch.build("jitter"), "unlisted", 0.05];
+  scratch.record(command);
+  assert.match(diagnosis(scratch.view("summary"), "jit-unnamed").fix, /perf-PID\.map/);
+  fs.rmSync(scratch.path("r.hotline"));
+  scratch.record(["--runtime", "native", ...command]);
+  assert.ok(!codes(scratch).includes("jit-unnamed"));
+});
+
+const PLANTED_MAP = "echo '1 7fffffffffffffff planted' >";
+const TRAPS = {
+  "a link to a file that only root may read": `${PLANTED_MAP} /tmp/secret; chmod 600 /tmp/secret; (sleep 0.1; touch /tmp/secret) &
+    ${AS_NOBODY.join(" ")} ln -s secret /tmp/perf-1.map`,
+  "another user's file": `${PLANTED_MAP} /tmp/perf-1.map; touch -d tomorrow /tmp/perf-1.map; chown 1 /tmp/perf-1.map`,
+  "the file of an earlier process": `${PLANTED_MAP} /tmp/perf-1.map; touch -d yesterday /tmp/perf-1.map`,
+  "a FIFO": "mkfifo -m 666 /tmp/perf-1.map",
+};
+
+for (const [name, script] of Object.entries(TRAPS)) {
+  test(`a perf map is not taken from ${name}`, NEEDS_ROOT, (scratch) => {
+    scratch.build("jitter");
+    scratch.record(["--", ...contained(`${script}; exec ${AS_NOBODY.join(" ")} /tmp/jitter unlisted 0.1`)]);
+    assert.equal(shareOf(scratch, "planted"), 0);
+    diagnosis(scratch.view("summary"), "jit-unnamed");
+  });
+}
+
+test("Node is launched with its perf map, and leaves no files", (scratch) => {
+  scratch.record(["--", process.execPath, "--no-turbo-inlining", `${MANAGED}/payroll.js`, 0.6]);
+  assert.ok(shareOf(scratch, "settle", "gross") > 0.5);
+  assert.ok(scratch.view("summary").complete_stacks > 0.97);
+  assert.equal(scratch.hotspots().gross.file, `${MANAGED}/payroll.js`);
+  assert.match(diagnosis(scratch.view("summary"), "runtime-adjusted").message, /--perf-basic-prof/);
+  assert.deepEqual(fs.readdirSync(scratch.folder), ["r.hotline"]);
+  assert.ok(!fs.existsSync(`/tmp/perf-${scratch.view("threads").rows[0].pid}.map`));
+});
+
+test("Node below a shell is left as it is, and the diagnosis gives the flag", (scratch) => {
+  scratch.record(["--", "sh", "-c", `'${process.execPath}' ${MANAGED}/payroll.js 0.3`]);
+  assert.match(diagnosis(scratch.view("summary"), "jit-unnamed").fix, /--perf-basic-prof/);
+  assert.ok(!codes(scratch).includes("runtime-adjusted"));
+});
+
+function javaCommand(scratch, options, seconds) {
+  scratch.run(["javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", `${MANAGED}/Payroll.java`]);
+  return ["java", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Payroll::*", ...options, "Payroll", seconds];
+}
+
+async function attachToJava(scratch, options, user = []) {
+  const target = scratch.start([...user, ...javaCommand(scratch, options, 60)], { stdio: ["ignore", "pipe", "ignore"] });
+  await once(target.stdout, "data");
+  let printed = "";
+  target.stdout.on("data", (text) => (printed += text));
+  scratch.record(["--pid", target.pid, "-d", 0.6]);
+  target.kill();
+  await once(target.stdout, "end");
+  assert.equal(printed.trim(), "", "the JVM printed something");
+  assert.ok(!fs.existsSync(`/tmp/perf-${target.pid}.map`));
+}
+
+test("launched Java has method names and whole stacks with no flags", (scratch) => {
+  scratch.record(["--", ...javaCommand(scratch, [], 0.7)]);
+  const [gross, tax] = ["gross", "tax"].map((name) => shareOf(scratch, "JavaMain", `Payroll.${name}`));
+  assert.ok(gross + tax > 0.6);
+  assertNear("the share of gross", gross / (gross + tax), 0.75, 0.1);
+  assert.match(diagnosis(scratch.view("summary"), "runtime-adjusted").message, /JVM|Java/);
+});
+
+test("another user's running JVM is asked for its names, and its stacks are labelled", NEEDS_ROOT, async (scratch) => {
+  await attachToJava(scratch, [], AS_NOBODY);
+  assert.ok(shareOf(scratch, "[truncated]", "Payroll.gross") > 0.5);
+  assert.ok(scratch.view("summary").diagnostics.some(({ fix }) => fix.includes("PreserveFramePointer")));
+});
+
+test("a JVM that does not listen is not signalled", async (scratch) => {
+  await attachToJava(scratch, ["-XX:+DisableAttachMechanism"]);
+  assert.match(diagnosis(scratch.view("summary"), "jit-unnamed").message, /attach mechanism/);
+});
+
+// PYTHONS may list more interpreters, separated by colons.
+for (const python of ["/usr/bin/python3", ...(process.env.PYTHONS?.split(":") ?? [])]) {
+  test(`the frames of ${python} lie among the native ones, with their lines`, NEEDS_ROOT, (scratch) => {
+    const script = `${MANAGED}/payroll.py`;
+    scratch.record(["--capture", "bpf", "--", python, script, 1.2]);
+    const stacks = scratch.stacks();
+    const calledFromC = (frames) => through("Py_RunMain", "settle", "gross")(frames) && frames.indexOf("gross") > frames.indexOf("settle") + 1;
+    assertNear("gross", share(stacks, calledFromC), 0.7, 0.2);
+    assertNear("the other thread", share(stacks, through("Thread.run", "Büro.税")), 0.22, 0.12);
+    assert.equal(share(stacks, (frames) => frames.includes("settle") && frames.includes("Büro.税")), 0);
+    const { rows } = scratch.view("source", ["--function", "gross"]);
+    assert.match(rows.reduce((a, b) => (a.total_s > b.total_s ? a : b)).text, /HOT LINE/);
+  });
+}
+
+test("the perf source says that it cannot know Python's frames", (scratch) => {
+  scratch.record(["--capture", "perf", "--", "/usr/bin/python3", `${MANAGED}/payroll.py`, 0.2]);
+  assert.equal(shareOf(scratch, "gross"), 0);
+  assert.match(diagnosis(scratch.view("summary"), "jit-unnamed").fix, /bpf/);
+});
