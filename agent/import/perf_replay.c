@@ -5,7 +5,7 @@
 #include "capture/perf_records.h"
 #include "host/platform.h"
 #include "process/registers.h"
-#include "record/pipeline.h"
+#include "record/managed.h"
 
 // Without rounds to go by, the older half is played when this much is waiting.
 #define MOST_WAITING_BYTES (256U << 20)
@@ -29,6 +29,7 @@ struct perf_replay {
     struct import *import;
     struct perf_header *header;
     struct pipeline *pipeline; // NULL until the first record is played
+    struct managed *managed;
     enum architecture architecture;
     bool same_kernel;
     GArray *queue;
@@ -55,6 +56,7 @@ struct perf_replay *perf_replay_create(struct import *import, struct perf_header
 
 void perf_replay_destroy(struct perf_replay *replay)
 {
+    g_clear_pointer(&replay->managed, managed_finish);
     pipeline_destroy(replay->pipeline);
     g_array_unref(replay->queue);
     g_free(replay);
@@ -96,6 +98,7 @@ static void start(struct perf_replay *replay)
     struct pipeline_options options = {PROCESSES_IMPORTED, replay->import->options->naming,
                                        .foreign_kernel = !replay->same_kernel};
     replay->pipeline = pipeline_create(replay->import->writer, &options);
+    replay->managed = managed_start(replay->pipeline, replay->import->writer, -1, RUNTIME_OTHER);
     write_header(replay);
 }
 
@@ -255,6 +258,7 @@ void perf_replay_finish(struct perf_replay *replay)
     play_until(replay, UINT64_MAX, replay->queue->len);
     if (!replay->pipeline)
         return;
+    g_clear_pointer(&replay->managed, managed_finish);
     pipeline_flush(replay->pipeline, THREADS_WITH_IDS, replay->last_sample_ns);
     naming_finish(pipeline_naming(replay->pipeline), NAMING_TIMEOUT_NS);
     write_header(replay);

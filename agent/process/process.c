@@ -15,7 +15,6 @@ enum { EXITED_PROCESSES_KEPT = 64 };
 
 struct tracked {
     struct process process;
-    bool is_live;
     GHashTable *tids;
     struct identity *identity;
     uint64_t identity_read_ns;
@@ -80,7 +79,7 @@ static struct tracked *begin(struct processes *processes, pid_t pid, const struc
                                         .serial = ++processes->last_serial,
                                         .start_ns = time_ns,
                                         .mappings = address_space_create(mappings)};
-    tracked->is_live = processes->source == PROCESSES_LIVE;
+    tracked->process.is_live = processes->source == PROCESSES_LIVE;
     tracked->tids = g_hash_table_new(NULL, NULL);
     g_hash_table_add(tracked->tids, GINT_TO_POINTER(pid));
     tracked->identity = identity_ref(origin ? origin->identity : processes->our_identity);
@@ -119,7 +118,7 @@ static const struct mapping *add_mapping(struct processes *processes, struct tra
         process->jitdump_path = g_strdup(record->path);
     } else {
         mapping.binary =
-            mapped_file_get(processes->binaries, tracked->is_live ? process : NULL, record);
+            mapped_file_get(processes->binaries, tracked->process.is_live ? process : NULL, record);
     }
     if (mapping.binary)
         mapping.bias = mapping.start -
@@ -173,7 +172,7 @@ struct process *processes_load(struct processes *processes, pid_t pid)
     struct tracked *tracked = find(processes, pid);
     if (!tracked)
         tracked = begin(processes, pid, NULL, NULL, 0);
-    if (!tracked->is_live || tracked->process.has_exited)
+    if (!tracked->process.is_live || tracked->process.has_exited)
         return &tracked->process;
     load_threads(tracked);
     // A thread that has exited shows no mappings, even if it is the leader and others live on.
@@ -187,9 +186,11 @@ struct process *processes_load(struct processes *processes, pid_t pid)
 struct process *processes_fork(struct processes *processes, pid_t parent_pid, pid_t pid, pid_t tid,
                                uint64_t time_ns)
 {
-    struct tracked *parent = find(processes, parent_pid);
+    // Reading a parent once spares reading each of its children, which may have moved on by now.
+    bool may_load = parent_pid == pid || (parent_pid > 0 && parent_pid != getpid());
+    struct tracked *parent = may_load ? (struct tracked *)processes_get(processes, parent_pid)
+                                      : find(processes, parent_pid);
     if (pid == parent_pid) {
-        parent = (struct tracked *)processes_get(processes, pid);
         g_hash_table_add(parent->tids, GINT_TO_POINTER(tid));
         return &parent->process;
     }
@@ -234,7 +235,7 @@ struct identity *process_identity(struct process *process)
 {
     struct tracked *tracked = (struct tracked *)process;
     uint64_t now_ns = clock_now_ns();
-    if (!tracked->is_live || process->has_exited ||
+    if (!tracked->process.is_live || process->has_exited ||
         now_ns - tracked->identity_read_ns < IDENTITY_LIFE_NS)
         return tracked->identity;
     tracked->identity_read_ns = now_ns;

@@ -19,6 +19,7 @@ struct process {
     pid_t pid;
     uint64_t serial;   // counts from 1, and is never used twice
     uint64_t start_ns; // of its fork or exec; 0 if it was there before us
+    bool is_live;      // false in an import
     bool has_exited;
     struct binary *executable; // NULL until one is mapped
     GArray *mappings;          // struct mapping, sorted and disjoint

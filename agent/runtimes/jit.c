@@ -1,20 +1,14 @@
 #include "runtimes/jit.h"
 
-#include <sys/stat.h>
-
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "host/proc.h"
 #include "runtimes/jit_files.h"
 #include "runtimes/jit_names.h"
+#include "runtimes/jit_owner.h"
 #include "runtimes/jvm.h"
+#include "runtimes/jvm_maps.h"
 
 enum { MAX_WAITING_ADDRESSES = 256 * 1024 };
-// Files are stamped by a coarse clock, and /proc gives a process's start by another.
-#define CLOCK_SLACK_NS (20 * NS_PER_MS)
-// A JVM's map is a snapshot, and holds up its compiler while it is written.
-#define FIRST_JVM_PAUSE_NS (250 * NS_PER_MS)
-#define LONGEST_JVM_PAUSE_NS (8 * NS_PER_S)
 
 // An address that was sampled before it had a name.
 struct waiting {
@@ -26,57 +20,17 @@ struct jit {
     struct process *process;
     struct jit_settings settings;
     struct function_sink sink;
-    bool owns_files;         // we had it write them, so we remove them
-    uint64_t oldest_unix_ns; // a file last written before this is another process's, or stale
+    struct jit_owner owner;
 
     struct jit_file perf_map, jitdump;
     struct code_map *listed, *dumped;
-    uint64_t perf_map_read_ns, jitdump_ended_ns, last_sample_ns;
+    uint64_t perf_map_read_ns, jitdump_ended_ns;
     GHashTable *waiting; // by runtime address
     uint64_t versions_tried;
 
-    struct jvm_request *request;
-    uint64_t asked_ns, pause_ns;
-    bool was_refused, lacks_frame_pointers;
+    struct jvm_maps *jvm; // a running JVM writes its map only when it is asked
+    bool lacks_frame_pointers;
 };
-
-static uint64_t start_unix_ns(const struct process *process)
-{
-    uint64_t now_unix_ns = clock_read_ns(CLOCK_REALTIME);
-    struct proc_stat stat;
-    if (process->start_ns)
-        return now_unix_ns - (clock_now_ns() - process->start_ns);
-    if (proc_read_stat(process->pid, 0, &stat))
-        return now_unix_ns - (clock_read_ns(CLOCK_BOOTTIME) - stat.started_ns);
-    return now_unix_ns;
-}
-
-static char *temporary_path(const struct jit *jit, const char *format)
-{
-    return g_strdup_printf(format, process_inner_pid(jit->process));
-}
-
-// Anyone may put a file in /tmp under another process's number.
-static int open_own_file(struct jit *jit, const char *path)
-{
-    const struct identity *identity = process_identity(jit->process);
-    AUTO_FD int fd = identity_open(identity, path);
-    struct stat file;
-    if (fd < 0 || fstat(fd, &file) != 0)
-        return -1;
-    if (file.st_uid != identity->uid && file.st_uid != 0) {
-        jit->settings.tally->why_unnamed = "its map file belongs to another user";
-        return -1;
-    }
-    uint64_t written_ns = (uint64_t)file.st_mtim.tv_sec * NS_PER_S + file.st_mtim.tv_nsec;
-    return written_ns + CLOCK_SLACK_NS >= jit->oldest_unix_ns ? g_steal_fd(&fd) : -1;
-}
-
-static int open_perf_map(struct jit *jit)
-{
-    g_autofree char *path = temporary_path(jit, "/tmp/perf-%d.map");
-    return open_own_file(jit, path);
-}
 
 struct jit *jit_create(struct process *process, const struct jit_settings *settings)
 {
@@ -85,59 +39,48 @@ struct jit *jit_create(struct process *process, const struct jit_settings *setti
         .process = process,
         .settings = *settings,
         .sink = *settings->sink,
-        .oldest_unix_ns = start_unix_ns(process),
+        .owner = jit_owner_of(process, &settings->tally->why_unnamed),
         .perf_map.fd = -1,
         .jitdump.fd = -1,
         .listed = code_map_create(),
         .dumped = code_map_create(),
         .waiting = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .asked_ns = process->start_ns,
-        .pause_ns = FIRST_JVM_PAUSE_NS,
     };
     jit->sink.process = process;
-    jit->lacks_frame_pointers = settings->kind == RUNTIME_JAVA &&
-                                !jvm_has_option(process_live_tid(process),
-                                                process_identity(process), "+PreserveFramePointer");
-    jit->owns_files = settings->was_adjusted || settings->kind == RUNTIME_JAVA;
-    // A JVM's map that was there before us is its user's to keep, and too old to trust.
-    if (settings->kind == RUNTIME_JAVA && !process->start_ns) {
-        AUTO_FD int earlier = open_perf_map(jit);
-        jit->owns_files = earlier < 0;
-        jit->oldest_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    if (settings->kind == RUNTIME_JAVA && process->is_live) {
+        jit->jvm = jvm_maps_create(jit->owner, jit->listed, &settings->tally->asked_jvm);
+        jit->lacks_frame_pointers = !jvm_has_option(
+            process_live_tid(process), process_identity(process), "+PreserveFramePointer");
     }
     return jit;
 }
 
-static void read_perf_map(struct jit *jit)
+static void read_perf_map(struct jit *jit, uint64_t time_ns)
 {
-    uint64_t now_ns = clock_now_ns();
+    jit->perf_map_read_ns = jit->process->is_live ? clock_now_ns() : UINT64_MAX;
     if (jit->perf_map.fd < 0)
-        jit->perf_map.fd = open_perf_map(jit);
-    if (jit->perf_map.fd < 0 || perf_map_read(&jit->perf_map, jit->listed))
-        jit->perf_map_read_ns = now_ns;
-}
-
-static void read_jvm_snapshot(struct jit *jit)
-{
-    struct jit_file snapshot = {.fd = open_perf_map(jit)};
-    if (snapshot.fd < 0)
+        jit->perf_map.fd = jit_owner_open_perf_map(&jit->owner);
+    if (jit->perf_map.fd < 0)
         return;
-    code_map_clear(jit->listed);
-    perf_map_read(&snapshot, jit->listed);
-    close(snapshot.fd);
+    uint64_t written_ns = jit->process->is_live ? jit_file_written_ns(jit->perf_map.fd) : 0;
+    bool is_ahead = time_ns < written_ns && written_ns < jit->perf_map_read_ns;
+    if (is_ahead)
+        jit->perf_map_read_ns = written_ns;
+    if (!perf_map_read(&jit->perf_map, !is_ahead, jit->listed))
+        jit->perf_map_read_ns = time_ns + 1;
 }
 
 // A file whose end was seen after `time_ns` holds nothing new about that moment.
 static void catch_up(struct jit *jit, uint64_t time_ns)
 {
-    if (jit->settings.kind != RUNTIME_JAVA && time_ns >= jit->perf_map_read_ns)
-        read_perf_map(jit);
+    if (!jit->jvm && time_ns >= jit->perf_map_read_ns)
+        read_perf_map(jit, time_ns);
     if (!jit->process->jitdump_path ||
         time_ns < MAX(jit->jitdump_ended_ns, jit->jitdump.next_time_ns))
         return;
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = jit->process->is_live ? clock_now_ns() : UINT64_MAX;
     if (jit->jitdump.fd < 0)
-        jit->jitdump.fd = open_own_file(jit, jit->process->jitdump_path);
+        jit->jitdump.fd = jit_owner_open(&jit->owner, jit->process->jitdump_path);
     if (jit->jitdump.fd < 0 || jitdump_read(&jit->jitdump, time_ns, jit->dumped))
         jit->jitdump_ended_ns = now_ns;
 }
@@ -174,7 +117,6 @@ static struct waiting *wait_for_name(struct jit *jit, uint64_t runtime_addr)
 bool jit_claim_frames(struct jit *jit, uint64_t time_ns, GArray *frames)
 {
     catch_up(jit, time_ns);
-    jit->last_sample_ns = time_ns;
     uint32_t module_id =
         function_sink_open(&jit->sink, runtime_facts[jit->settings.kind].module_name, false);
     bool is_innermost = true;
@@ -189,6 +131,8 @@ bool jit_claim_frames(struct jit *jit, uint64_t time_ns, GArray *frames)
         frame->module_id = module_id;
         frame->address = code ? result_addr_of(jit, code) : waiting->result_addr;
         is_innermost = false;
+        if (jit->jvm)
+            jvm_maps_note_sample(jit->jvm, time_ns, code != NULL);
         if (jit->lacks_frame_pointers) {
             g_array_set_size(frames, i + 1);
             jit->settings.tally->cut_samples++;
@@ -219,70 +163,29 @@ static void name_waiting(struct jit *jit)
     jit->versions_tried = versions;
 }
 
-static void ask_jvm(struct jit *jit)
-{
-    if (jit->settings.kind != RUNTIME_JAVA || jit->request || jit->was_refused ||
-        jit->process->has_exited || jit->last_sample_ns < jit->asked_ns)
-        return;
-    jit->asked_ns = clock_now_ns();
-    jit->pause_ns = MIN(2 * jit->pause_ns, LONGEST_JVM_PAUSE_NS);
-    jit->request = jvm_request_start(jit->process);
-}
-
-static void take_jvm_answer(struct jit *jit)
-{
-    if (!jit->request)
-        return;
-    struct jit_tally *tally = jit->settings.tally;
-    enum jvm_outcome outcome =
-        jvm_request_finish(g_steal_pointer(&jit->request), &tally->why_unnamed);
-    jit->was_refused = outcome == JVM_REFUSED;
-    tally->asked_jvm |= outcome == JVM_WROTE_MAP;
-    if (outcome == JVM_WROTE_MAP)
-        read_jvm_snapshot(jit);
-    name_waiting(jit);
-}
-
 void jit_poll(struct jit *jit)
 {
-    if (jit->request && jvm_request_is_done(jit->request))
-        take_jvm_answer(jit);
-    if (clock_now_ns() - jit->asked_ns >= jit->pause_ns)
-        ask_jvm(jit);
+    if (jit->jvm)
+        jvm_maps_poll(jit->jvm);
     name_waiting(jit);
-}
-
-static void remove_files(struct jit *jit)
-{
-    static const char *const formats[] = {"/tmp/perf-%d.map", "/tmp/perfinfo-%d.map",
-                                          "/tmp/jit-%d.dump"};
-    size_t count = jit->settings.kind == RUNTIME_DOTNET ? G_N_ELEMENTS(formats) : 1;
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *path = temporary_path(jit, formats[i]);
-        identity_remove(process_identity(jit->process), path);
-    }
 }
 
 void jit_destroy(struct jit *jit)
 {
-    bool is_java = jit->settings.kind == RUNTIME_JAVA;
-    take_jvm_answer(jit);
-    if (g_hash_table_size(jit->waiting)) {
-        ask_jvm(jit);
-        if (is_java && !jit->request)
-            read_jvm_snapshot(jit);
-        take_jvm_answer(jit);
+    bool lacks_names = g_hash_table_size(jit->waiting);
+    if (lacks_names)
         catch_up(jit, UINT64_MAX);
-        name_waiting(jit);
-    }
+    if (jit->jvm)
+        jvm_maps_finish(jit->jvm, lacks_names);
+    name_waiting(jit);
     GHashTableIter each;
     g_hash_table_iter_init(&each, jit->waiting);
     for (void *waiting; g_hash_table_iter_next(&each, NULL, &waiting);)
         jit->settings.tally->unnamed_samples += ((struct waiting *)waiting)->samples;
 
     // A runtime that goes on keeps adding to its files, and they serve the next recording.
-    if (jit->owns_files && (is_java || jit->process->has_exited))
-        remove_files(jit);
+    if (jit->settings.was_adjusted && jit->process->has_exited)
+        jit_owner_remove_files(&jit->owner);
     fd_clear(&jit->perf_map.fd);
     fd_clear(&jit->jitdump.fd);
     code_map_destroy(jit->listed);

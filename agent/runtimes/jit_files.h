@@ -12,9 +12,9 @@ struct jit_file {
     uint64_t next_time_ns; // of the jitdump record at the offset, where that has been seen
 };
 
-// Lines of "START SIZE NAME", with no times: all that has been written counts as past.
-// True if it stopped at the end.
-bool perf_map_read(struct jit_file *file, struct code_map *map);
+// Lines of "START SIZE NAME". They have no times, but the file tells when the last was written, so
+// that one can be left for later. True if it stopped at the end, or at that line.
+bool perf_map_read(struct jit_file *file, bool with_last_line, struct code_map *map);
 
 // Applies the records up to `until_ns`. True if it stopped at the end.
 bool jitdump_read(struct jit_file *file, uint64_t until_ns, struct code_map *map);

@@ -20,9 +20,10 @@ static void read_line(char *line, struct code_map *map)
         code_map_add(map, start, size, g_strstrip(line), CODE_MAX_NAME_BYTES);
 }
 
-bool perf_map_read(struct jit_file *file, struct code_map *map)
+bool perf_map_read(struct jit_file *file, bool with_last_line, struct code_map *map)
 {
-    if (lseek(file->fd, 0, SEEK_END) < (off_t)file->offset) {
+    off_t file_size = lseek(file->fd, 0, SEEK_END);
+    if (file_size < (off_t)file->offset) {
         code_map_clear(map);
         file->offset = 0;
     }
@@ -32,6 +33,8 @@ bool perf_map_read(struct jit_file *file, struct code_map *map)
         char *line = block;
         for (char *end; size > 0 && (end = memchr(line, '\n', block + size - line));
              line = end + 1) {
+            if (!with_last_line && (off_t)file->offset + (end + 1 - block) >= file_size)
+                break;
             *end = '\0';
             read_line(line, map);
         }

@@ -12,20 +12,28 @@ const IN_CONTAINER = ["unshare", "--pid", "--fork", "--mount", "--mount-proc", "
 // The script runs with a /tmp of its own, and the program as descriptor 3.
 const contained = (script) => [...IN_CONTAINER, `exec 3<jitter; mount -t tmpfs none /tmp; cp /dev/fd/3 /tmp/jitter; ${script}`];
 
-function assertDrafts(scratch, slack) {
-  assertNear("the first draft's share", shareOf(scratch, "main", "run_compiled", "first_draft"), 1 / 3, slack);
-  assertNear("the second draft's share", shareOf(scratch, "main", "run_compiled", "second_draft"), 2 / 3, slack);
+function assertDrafts(scratch) {
+  assertNear("the first draft's share", shareOf(scratch, "main", "run_compiled", "first_draft"), 1 / 3, 0.07);
+  assertNear("the second draft's share", shareOf(scratch, "main", "run_compiled", "second_draft"), 2 / 3, 0.07);
 }
 
 test("a jitdump names each sample by the code of its moment", (scratch) => {
   scratch.record(["--", scratch.build("jitter"), "dump", 0.2]);
-  assertDrafts(scratch, 0.07);
+  assertDrafts(scratch);
 });
 
 test("a perf map is found in a container, and followed as code is replaced", NEEDS_ROOT, (scratch) => {
   scratch.build("jitter");
-  scratch.record(["--", ...contained("exec /tmp/jitter map 0.6")]);
-  assertDrafts(scratch, 0.2);
+  scratch.record(["--", ...contained("exec /tmp/jitter map 0.3")]);
+  assertDrafts(scratch);
+});
+
+test("an imported recording is named by the map that its program left", (scratch) => {
+  const record = ["perf", "record", "-q", "--no-bpf-event", "-N", "-e", "cpu-clock", "-g", "-o", "perf.data"];
+  const map = `/tmp/perf-${scratch.run([...record, scratch.build("jitter"), "map", 0.03]).stdout.trim()}.map`;
+  scratch.hotline(["import", "perf.data", "-o", "r.hotline"]);
+  fs.rmSync(map);
+  assert.ok(shareOf(scratch, "run_compiled", "second_draft") > 0.5);
 });
 
 test("code without a map is diagnosed, unless runtimes are off", (scratch) => {

@@ -78,8 +78,8 @@ test("a stack that cannot be followed is labelled", X86_ONLY, (scratch) => {
 test("a blocked thread is unwound although its frame pointer is unknown", { ...X86_ONLY, ...NEEDS_ROOT }, async (scratch) => {
   const target = scratch.start([scratch.build("awkward", ["-O0", "-fno-omit-frame-pointer"]), 0, "asleep"]);
   await waitFor("sleep", () => scratch.run(["cat", `/proc/${target.pid}/stat`]).stdout.includes("(awkward) S"));
-  scratch.record(["--pid", target.pid, "-d", 0.3]);
-  assert.match(diagnosis(scratch.view("summary"), "target-idle").message, /asleep.*main|main.*asleep/);
+  scratch.record(["-a", "threading", "--pid", target.pid, "-d", 0.3]);
+  assert.equal(share(scratch.stacks(["--metric", "wait"]), through("_start", "main", "asleep")), 1);
 });
 
 test("a stripped Go program has whole stacks, also from its system stack", NEEDS_ROOT, (scratch) => {

@@ -15,7 +15,7 @@ static void read_as_files(const uint8_t *data, size_t size)
     if (write(fd, jitdump_header, sizeof jitdump_header) < 0 || write(fd, data, size) < 0)
         abort();
     struct code_map *map = code_map_create();
-    perf_map_read(&(struct jit_file){fd, sizeof jitdump_header}, map);
+    perf_map_read(&(struct jit_file){fd, sizeof jitdump_header}, size % 2, map);
     jitdump_read(&(struct jit_file){fd}, UINT64_MAX, map);
     code_map_destroy(map);
 }

@@ -47,18 +47,20 @@ static void a_perf_map_is_followed_as_it_grows(UNUSED_STATE)
     struct jit_file file = {fd};
     struct code_map *map = code_map_create();
     dprintf(fd, "0x1000 0x100 old one\r\n\nnot a line\n2000 10 kept\n10f0 20 ne");
-    assert_true(perf_map_read(&file, map));
+    assert_true(perf_map_read(&file, true, map));
     assert_string_equal(name_at(map, 0x10ff), "old one");
     assert_string_equal(name_at(map, 0x1100), "");
 
     dprintf(fd, "w\n");
-    perf_map_read(&file, map);
+    perf_map_read(&file, false, map);
+    assert_string_equal(name_at(map, 0x10ff), "old one");
+    perf_map_read(&file, true, map);
     assert_string_equal(name_at(map, 0x10ff), "new");
     assert_string_equal(name_at(map, 0x1000), "");
     assert_string_equal(name_at(map, 0x200f), "kept");
 
     assert_int_equal(ftruncate(fd, 0), 0);
-    perf_map_read(&file, map);
+    perf_map_read(&file, true, map);
     assert_string_equal(name_at(map, 0x200f), "");
     code_map_destroy(map);
 }
