@@ -80,9 +80,13 @@ static bool recover(Dwarf_Frame *frame, int number, bool same_by_default,
 {
     struct saved saved;
     find_saved(frame, number, &saved);
-    if (saved.place > PLACE_SAME)
-        return expression_contents(context, saved.ops, saved.count, value);
-    if (!same_by_default || !register_is_known(context->registers, number))
+    if (saved.place > PLACE_SAME && expression_contents(context, saved.ops, saved.count, value))
+        return true;
+    // A slot below the stack pointer may not have been copied, and an epilogue has emptied it.
+    bool is_popped = saved.place == PLACE_AT_OFFSET &&
+                     context->cfa + saved.offset < registers_sp(context->registers);
+    if ((saved.place > PLACE_SAME && !is_popped) || !same_by_default ||
+        !register_is_known(context->registers, number))
         return false;
     *value = context->registers->values[number];
     return true;

@@ -60,7 +60,7 @@ static void compare_with_tables(const char *path)
                   agreement.wrong);
     assert_true(agreement.addresses > 5000);
     assert_true(agreement.inferred > agreement.addresses * 0.9);
-    assert_true(agreement.wrong < agreement.addresses * 0.01);
+    assert_true(agreement.wrong < agreement.addresses * 0.002);
     processes_destroy(processes);
 }
 
