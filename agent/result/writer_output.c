@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -99,6 +100,11 @@ static bool make_room(struct output *output, uint64_t size, uint64_t spare)
     if (!output->is_file || !spare)
         return true;
     off_t end = output->start_offset + output->bytes;
+    struct rlimit largest;
+    if (getrlimit(RLIMIT_FSIZE, &largest) == 0 && end + size + spare > largest.rlim_cur) {
+        errno = EFBIG;
+        return fail_to_write(output);
+    }
     bool full = fallocate(output->fd, FALLOC_FL_KEEP_SIZE, end, size + spare) < 0 &&
                 (errno == ENOSPC || errno == EDQUOT);
     return !full || fail_to_write(output);

@@ -1,10 +1,19 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+
+import Ajv from "ajv/dist/2020.js";
 
 import { importText, seeded } from "../support/formats.js";
-import { assertNear, diagnosis, test } from "../support/hotline.js";
+import { assertNear, diagnosis, ROOT, test } from "../support/hotline.js";
+
+const schemas = { views: JSON.parse(fs.readFileSync(path.join(ROOT, "proto/views.schema.json"))) };
+const validate = new Ajv({ strict: false, schemas }).getSchema("views#/$defs/diff");
 
 function diff(scratch, ...words) {
-  return JSON.parse(scratch.hotline(["diff", "before", "after", "--format", "json", "--limit", 0, ...words]).stdout);
+  const reply = JSON.parse(scratch.hotline(["diff", "before", "after", "--format", "json", "--limit", 0, ...words]).stdout);
+  assert.ok(validate(reply), JSON.stringify(validate.errors));
+  return reply;
 }
 
 const byName = (reply) => Object.fromEntries(reply.rows.map((row) => [row.function, row]));
