@@ -11,6 +11,7 @@
 struct folded {
     struct import *import;
     GHashTable *location_of_name;
+    GArray *counts; // of uint64_t, by stack id
     GString *line;
     uint64_t line_number;
     bool after_carriage_return;
@@ -94,9 +95,10 @@ static struct error *take_line(struct folded *folded)
     if (!count)
         return NULL;
     *word = '\0';
-    struct result_sample sample = {.event_id = 1, .thread_id = 1, .period = count, .count = count};
-    sample.stack_id = stack_of(folded, line);
-    result_writer_sample(import->writer, &sample);
+    uint32_t stack = stack_of(folded, line);
+    if (stack >= folded->counts->len)
+        g_array_set_size(folded->counts, stack + 1);
+    g_array_index(folded->counts, uint64_t, stack) += count;
     import->status.samples += count;
     return NULL;
 }
@@ -164,5 +166,14 @@ struct error *folded_import(struct import *import)
 
     g_autoptr(GHashTable) locations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) line = g_string_new(NULL);
-    return take_input(&(struct folded){import, locations, line, .line_number = 1});
+    g_autoptr(GArray) counts = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+    TRY(take_input(&(struct folded){import, locations, counts, line, .line_number = 1}));
+
+    struct result_sample sample = {.event_id = 1, .thread_id = 1};
+    for (; sample.stack_id < counts->len; sample.stack_id++) {
+        sample.period = sample.count = g_array_index(counts, uint64_t, sample.stack_id);
+        if (sample.count)
+            result_writer_sample(import->writer, &sample);
+    }
+    return NULL;
 }

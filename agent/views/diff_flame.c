@@ -3,11 +3,13 @@
 #include "views/reply.h"
 
 #define DEFAULT_MIN_SHARE 0.001
+#define MOST_NODES 20000
 
 struct node {
     struct amount amounts[SIDE_COUNT];
     uint64_t self; // after
     uint32_t depth;
+    float share; // of the top node, on the side where that is larger
     bool shown, more;
 };
 
@@ -43,26 +45,47 @@ static void sum_upwards(const struct name_tree *tree, struct node *nodes)
         }
 }
 
-// Marks the nodes below `top` that are large enough on either side, and counts them.
-static size_t choose_nodes(const struct name_tree *tree, struct node *nodes, uint32_t top,
-                           const struct query *query)
+static int largest_first(const void *a, const void *b, void *nodes)
 {
-    double min_share = query->min_share < 0 ? DEFAULT_MIN_SHARE : query->min_share;
-    size_t count = 0;
+    float left = ((struct node *)nodes)[*(const uint32_t *)a].share;
+    float right = ((struct node *)nodes)[*(const uint32_t *)b].share;
+    return (left < right) - (left > right);
+}
+
+// The nodes below `top` that are large and shallow enough, each after its parent.
+static GArray *find_candidates(const struct name_tree *tree, struct node *nodes, uint32_t top,
+                               const struct query *query)
+{
+    float min_share = query->min_share < 0 ? DEFAULT_MIN_SHARE : query->min_share;
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = top + 1; id < name_tree_size(tree); id++) {
         uint32_t parent = name_tree_parent(tree, id);
-        if (parent != top && !nodes[parent].shown)
+        if (parent != top && nodes[parent].share == 0)
             continue;
         struct node *node = &nodes[id];
         node->depth = parent == top ? 0 : nodes[parent].depth + 1;
         for (int side = 0; side < SIDE_COUNT; side++) {
-            double value = (double)node->amounts[side].value;
-            node->shown |= value > 0 && value >= min_share * (double)nodes[top].amounts[side].value;
+            double whole = (double)MAX(nodes[top].amounts[side].value, 1);
+            node->share = MAX(node->share, (double)node->amounts[side].value / whole);
         }
-        node->shown &= !query->depth || node->depth < query->depth;
-        nodes[parent].more |= !node->shown;
-        count += node->shown;
+        if (node->share > 0 && node->share >= min_share &&
+            (!query->depth || node->depth < query->depth))
+            g_array_append_val(candidates, id);
     }
+    return candidates;
+}
+
+// Marks the nodes to show, and counts them.
+static size_t choose_nodes(const struct name_tree *tree, struct node *nodes, uint32_t top,
+                           const struct query *query)
+{
+    g_autoptr(GArray) candidates = find_candidates(tree, nodes, top, query);
+    g_array_sort_with_data(candidates, largest_first, nodes); // stable, so parents stay ahead
+    size_t count = MIN(candidates->len, MOST_NODES);
+    for (size_t i = 0; i < count; i++)
+        nodes[g_array_index(candidates, uint32_t, i)].shown = true;
+    for (uint32_t id = top + 1; id < name_tree_size(tree); id++)
+        nodes[name_tree_parent(tree, id)].more |= !nodes[id].shown;
     return count;
 }
 

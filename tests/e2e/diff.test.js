@@ -47,6 +47,12 @@ test("the flame graph holds both sides, and opens at a path", (scratch) => {
   assert.equal(diff(scratch, "--view", "flame", "--inverted", "--depth", 1).rows.length, 5);
 });
 
+test("a flame graph of any depth gives a reply of bounded size", (scratch) => {
+  for (const name of ["before", "after"]) importText(scratch, name, `${"recurse;".repeat(100_000)}leaf 1`);
+  const { rows } = diff(scratch, "--view", "flame");
+  assert.deepEqual([rows.length, rows.at(-1).depth, rows.at(-1).more], [20_000, 19_999, true]);
+});
+
 test("noise alone marks nothing among many functions, whatever the runs' lengths", (scratch) => {
   const random = seeded(4);
   const draw = (samples) => {

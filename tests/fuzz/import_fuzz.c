@@ -31,7 +31,8 @@ static void export_all(int result)
         struct query query = QUERY_DEFAULTS;
         AUTO_SELECTION selection = NULL;
         AUTO_ERROR refusal = export_select(format, profile, &query, &selection);
-        if (!refusal)
+        // The page is only the views, which are slow here and have a fuzzer of their own.
+        if (!refusal && !g_str_equal(format->name, "html"))
             format->write(selection, nowhere);
     }
 }
