@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -5,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/remote.h"
 #include "export/export.h"
+#include "host/invoker.h"
 #include "result/file.h"
 #include "views/render.h"
 
@@ -53,7 +55,11 @@ static struct error *open_output(const char *path, const char *result_path,
         return error_with_fix(error_new(CODE_USAGE, NULL, "%s is a result's name", path),
                               "choose another, such as profile%s", format->suffix);
     // As private as the result, whose names and source text it holds.
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        invoker_give(fd);
+    else if (errno == EEXIST)
+        fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     *out = fd < 0 ? NULL : fdopen(fd, "w");
     return *out ? NULL
                 : error_new(CODE_IO, "choose a place that you can write to with -o",

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "cli/command.h"
 #include "cli/report.h"
+#include "host/invoker.h"
 #include "import/import.h"
 #include "result/file.h"
 
@@ -56,11 +57,15 @@ static struct error *import_file(char **words, const struct request *request)
     g_autofree char *path = g_strdup(request->output);
     TRY(path ? result_create(path, &output) : result_create_numbered(NULL, "im", &path, &output));
 
+    bool is_file = !g_str_equal(path, "-");
+    if (is_file)
+        invoker_give(output);
+
     struct result_writer *writer = result_writer_create(output, 0);
     const char *name = g_str_equal(words[0], "-") ? "standard input" : words[0];
     struct error *error = import_profile(input, name, &request->import, writer);
     result_writer_destroy(writer);
-    if (g_str_equal(path, "-"))
+    if (!is_file)
         return error;
     if (error)
         unlink(path);

@@ -195,7 +195,9 @@ static struct error *open_file_form(struct perf_data *file, struct file_header *
         return error_new(CODE_BAD_INPUT, "name the file, or pipe from 'perf record -o -'",
                          "%s is a perf.data in its file form, which a pipe cannot carry",
                          import->name);
-    import_read(import, &layout->attr_size, sizeof *layout - PIPE_HEADER_BYTES);
+    // The oldest files end their header before the features.
+    import_read(import, &layout->attr_size,
+                CLAMP(layout->size, PIPE_HEADER_BYTES, sizeof *layout) - PIPE_HEADER_BYTES);
     if (layout->features[0] & (UINT64_C(1) << FEATURE_DIRECTORY))
         return error_new(CODE_BAD_INPUT, "record without --threads",
                          "%s is only one part of a perf.data folder", import->name);

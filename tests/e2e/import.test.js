@@ -163,3 +163,10 @@ test("a binary that was rebuilt since the recording lends it no names", NEEDS_RO
   scratch.hotline(["import", "p.data", "-o", "r.hotline"]);
   assert.match(scratch.view("hotspots").rows[0].function, /^\[shares\]/);
 });
+
+test("under sudo, a new import or export belongs to the user who typed the command", NEEDS_ROOT, (scratch) => {
+  const env = { ...process.env, SUDO_UID: "1234", SUDO_GID: "1234" };
+  importText(scratch, "r", "main 1\n", { env });
+  for (const output of ["new.folded", "r.in"]) scratch.hotline(["export", "r", "-o", output], { env });
+  assert.deepEqual(["r.hotline", "new.folded", "r.in"].map((name) => fs.statSync(scratch.path(name)).uid), [1234, 1234, 0]);
+});
