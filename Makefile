@@ -32,6 +32,7 @@ all:
 	@$(SUBMAKE) -j$(JOBS) $(BUILD)/hotline
 
 run: all
+	@agent/dist/install-packages libc6-dbg
 	@$(SUBMAKE) $(BUILD)/sample/workload
 	cd $(BUILD)/sample && ../hotline record -- ./workload && exec ../hotline serve $(SERVE_OPTIONS)
 

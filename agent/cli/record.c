@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/remote.h"
 #include "cli/report.h"
+#include "cli/status_line.h"
 #include "record/loop.h"
 #include "record/progress.h"
 #include "record/recorder.h"
@@ -13,7 +14,6 @@
 // With a command, the other statuses are the command's own.
 #define EXIT_OWN_FAILURE 125
 #define EXIT_CANNOT_RUN 126
-#define ERASE_LINE "\r\033[K"
 
 extern const struct command record_command;
 
@@ -45,29 +45,30 @@ static void notify(const struct record_options *options, const struct error *err
 
 static void show_progress(const struct recording *recording)
 {
-    // A background job, or a command that has taken the terminal, must not be written over.
-    if (tcgetpgrp(STDERR_FILENO) != getpgrp())
-        return;
     Result__Status status = progress_status(recording);
     g_autofree char *size = g_format_size(result_writer_bytes(recording->writer));
     g_autofree char *lost = g_strdup_printf(", %" G_GUINT64_FORMAT " lost", status.lost_samples);
-    // The cursor goes back to the line's start, so the command's own output writes over this.
-    fprintf(stderr, ERASE_LINE "hotline: %s %.1f s, %" G_GUINT64_FORMAT " samples%s, %s\r",
-            recording->paused ? "paused at" : "recording for", seconds_from_ns(status.elapsed_ns),
-            status.samples, status.lost_samples ? lost : "", size);
+    g_autofree char *line = g_strdup_printf(
+        "hotline: %s %.1f s, %" G_GUINT64_FORMAT " samples%s, %s",
+        recording->paused ? "paused at" : "recording for", seconds_from_ns(status.elapsed_ns),
+        status.samples, status.lost_samples ? lost : "", size);
+    status_line_show(line, recording->options->command != NULL);
 }
 
 static void print_opening(const struct recording *recording)
 {
-    g_autofree char *word = text_command_line(
-        (const char *[]){recording->path ? recording->path : "standard output"}, 1);
-    g_autofree char *path = text_printable(word);
+    g_autofree char *name = text_printable(recording->path ? recording->path : "standard output");
     fprintf(stderr, "hotline: %s %s with the %s source into %s\n",
             recording->paused ? "paused, ready to sample" : "sampling",
-            recording->plan->events[0].name, capture_source_name(recording->capture), path);
-    if (recording->path)
-        fprintf(stderr, "hotline: from another console: hotline ctl %s %s\n",
-                recording->paused ? "resume|stop|status" : "pause|resume|stop|status|mark", path);
+            recording->plan->events[0].name, capture_source_name(recording->capture), name);
+    if (!recording->path)
+        return;
+    g_autofree char *path = g_canonicalize_filename(recording->path, NULL);
+    const char *words[] = {"hotline", "ctl", recording->paused ? "resume" : "pause", path};
+    g_autofree char *command = text_command_line(words, G_N_ELEMENTS(words));
+    g_autofree char *printable = text_printable(command);
+    fprintf(stderr, "hotline: to pause, resume, mark or stop from another console: %s\n",
+            printable);
 }
 
 // Returns whether the result was written to its end.
@@ -78,8 +79,7 @@ static bool record(struct recording *recording)
     if (!quiet)
         print_opening(recording);
     loop_run(recording, on_terminal ? show_progress : NULL);
-    if (on_terminal)
-        fputs(ERASE_LINE, stderr);
+    status_line_remove();
     const struct error *failure = result_writer_failure(recording->writer);
     // The file may have had no room to say so itself.
     if (failure && (failure->code == CODE_DISK_FULL || !recording->path))

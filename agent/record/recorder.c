@@ -17,14 +17,10 @@
 static struct error *create_result(struct recording *recording)
 {
     const char *output = recording->options->output;
-    bool to_stdout = g_strcmp0(output, "-") == 0;
-    if (to_stdout && isatty(STDOUT_FILENO))
-        return error_new(CODE_USAGE, "redirect it: hotline record -o - ... > NAME.hotline",
-                         "a result cannot be written to a terminal");
     TRY(output ? result_create(output, &recording->result_fd)
                : result_create_numbered(NULL, recording->plan->analysis->suffix, &recording->path,
                                         &recording->result_fd));
-    if (to_stdout)
+    if (g_strcmp0(output, "-") == 0)
         return NULL;
     if (output)
         recording->path = g_strdup(output);
