@@ -9,7 +9,7 @@ const SIZES = [["10 thousand", 1e4], ["1 million", 1e6], ["10 million", 1e7]];
 const SECONDS_PER_SAMPLE = 1e-4;
 const VIEWS = ["summary", "hotspots", "bottom-up", "top-down", "callers", "flame", "stacks", "threads", "timeline", "modules"];
 
-// Each turn asks for something new, so that no reply can be reused.
+// Each turn asks for something new, if only `since` a moment in 1970, so that no reply can be reused.
 const FILTERS = {
   "a range of time": (turn, span) => `from=${(span * (0.1 + turn / 50)).toFixed(4)}&to=${(span * 0.9).toFixed(4)}`,
   "a thread": (turn) => `tid=${100 + turn}`,
@@ -30,7 +30,7 @@ export default async function (scratch) {
   for (const [, samples] of SIZES) scratch.run([MAKE_RESULT, `${samples}.hotline`, samples, 50_000, 1000]);
   const agent = await Agent.start(scratch);
   const cases = [
-    ...VIEWS.map((view) => [view, (samples) => () => `/results/${samples}/${view}`]),
+    ...VIEWS.map((view) => [view, (samples) => (turn) => `/results/${samples}/${view}?since=${1 + turn}`]),
     ...Object.entries(FILTERS).map(([name, filter]) => [
       `hotspots of ${name}`,
       (samples) => (turn) => `/results/${samples}/hotspots?${filter(turn, samples * SECONDS_PER_SAMPLE)}`,

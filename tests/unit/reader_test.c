@@ -219,7 +219,8 @@ static void a_small_file_cannot_claim_much(UNUSED_STATE)
     assert_refused(open_chunk(&chunk, 1), CODE_TOO_LARGE, "claims more");
 
     Result__Status status = RESULT__STATUS__INIT;
-    g_autofree char *padding = status.stop_reason = g_strnfill(8 << 20, 'x');
+    g_autofree char *padding = g_strnfill(8 << 20, 'x');
+    status.stop_reason = padding;
     chunk.n_stacks = 0;
     chunk.n_statuses = 1;
     chunk.statuses = (Result__Status *[]){&status};

@@ -299,13 +299,15 @@ static void callees_and_self_time_add_up_to_the_total(void **state)
     query.limit = 0;
     query.depth = 1;
     for (uint32_t function = 1; function <= FUNCTIONS; function++) {
-        g_autofree char *name = query.function = g_strdup_printf("f%u", function);
+        g_autofree char *name = g_strdup_printf("f%u", function);
+        g_autofree char *root = g_strconcat(name, " ", NULL);
+        query.function = name;
         g_autoptr(json_t) reply = ask(world, "callers", &query);
         double sides[2] = {0};
         for (size_t i = 0; row_at(reply, i); i++)
             sides[strcmp(json_string_value(json_object_get(row_at(reply, i), "relation")),
                          "callee") == 0] += number(row_at(reply, i), "total");
-        double at_root = number(expected.down, strcat(strcpy((char[16]){0}, name), " "));
+        double at_root = number(expected.down, root);
         assert_seconds(number(json_object_get(reply, "subject"), "total"),
                        expected.inclusive[function]);
         assert_seconds(sides[0], expected.inclusive[function] - at_root);
