@@ -6,7 +6,7 @@
 #include "result/writer.h"
 
 #define LONGEST_TEXT 16384
-#define LONGEST_INLINE_CHAIN 256
+
 #define MOST_EVENTS 256
 #define LATEST_NS (UINT64_C(1) << 60)
 #define UNKNOWN "[unknown]"

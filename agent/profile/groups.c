@@ -13,16 +13,9 @@ static uint64_t key_of(const struct frame *frame, void *context)
     const struct grouping *grouping = context;
     uint32_t module = grouping->profile->functions.at[frame->function].module;
     uint64_t file = (uint64_t)frame->file << 32;
-    switch (grouping->group_by) {
-    case GROUP_BY_MODULE:
-        return module;
-    case GROUP_BY_FILE:
-        return file ? file : module;
-    case GROUP_BY_LINE:
+    if (grouping->group_by == GROUP_BY_LINE)
         return file ? file | frame->line : frame->function;
-    default:
-        return frame->function;
-    }
+    return file && grouping->group_by == GROUP_BY_FILE ? file : module;
 }
 
 static unsigned place_of(struct groups *groups, uint64_t key)
@@ -71,8 +64,8 @@ struct groups *groups_create(struct selection *selection, enum group_by group_by
     struct groups *groups = g_new(struct groups, 1);
     groups->places = g_hash_table_new(tally_key_hash, NULL);
     if (group_by < GROUP_BY_THREAD) {
-        groups->rows =
-            selection_tally(selection, key_of, &(struct grouping){selection->profile, group_by});
+        groups->rows = selection_tally(selection, group_by == GROUP_BY_FUNCTION ? NULL : key_of,
+                                       &(struct grouping){selection->profile, group_by});
         return groups;
     }
     groups->rows = g_array_new(FALSE, FALSE, sizeof(struct tally_row));

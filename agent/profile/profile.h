@@ -47,6 +47,8 @@ struct profile_line {
     uint32_t line;
 };
 
+#define LONGEST_INLINE_CHAIN 256
+
 // Its inline chain is `depth` entries of profile.lines, at least one, the innermost first.
 struct profile_location {
     uint64_t address;

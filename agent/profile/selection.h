@@ -156,5 +156,5 @@ struct tally_row {
 // stack's last location that is not skipped.
 typedef uint64_t tally_key(const struct frame *frame, void *context);
 
-// struct tally_row, in no order.
+// struct tally_row, in no order. A NULL `key` is the function, which is quickest.
 GArray *selection_tally(struct selection *selection, tally_key *key, void *context);

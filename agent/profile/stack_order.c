@@ -8,6 +8,7 @@ void stack_order_destroy(struct stack_order *order)
         return;
     g_free(order->positions);
     g_free(order->stacks);
+    g_free(order->placed);
     g_free(order->ends);
     g_free(order->user_stacks);
     g_free(order);
@@ -18,8 +19,12 @@ static struct stack_order *stack_order_create(const struct profile *profile)
 {
     size_t count = profile->stacks.count;
     struct stack_order *order = g_new(struct stack_order, 1);
-    *order = (struct stack_order){profile->symbols_generation, count, g_new(uint32_t, count),
-                                  g_new(uint32_t, count), g_new(uint32_t, count)};
+    *order = (struct stack_order){profile->symbols_generation,
+                                  count,
+                                  g_new(uint32_t, count),
+                                  g_new(uint32_t, count),
+                                  g_new(struct placed_stack, count),
+                                  g_new(uint32_t, count)};
     // Holds the number of a stack's descendants, and once it is placed, where its next child goes.
     g_autofree uint32_t *next = g_new0(uint32_t, count);
     for (size_t stack = count - 1; stack > 0; stack--)
@@ -29,6 +34,11 @@ static struct stack_order *stack_order_create(const struct profile *profile)
         uint32_t position = stack ? *sibling : 0;
         order->positions[stack] = position;
         order->stacks[position] = stack;
+        const struct profile_location *location = profile_location_of(profile, stack);
+        order->placed[position] = (struct placed_stack){
+            profile->stacks.at[stack].location, location->depth,
+            profile->lines.at[location->first_line + location->depth - 1].function,
+            order->positions[profile->stacks.at[stack].parent]};
         *sibling = order->ends[position] = position + next[stack] + 1;
         next[stack] = position + 1;
     }

@@ -7,7 +7,7 @@
 struct subtrees {
     const struct stack_order *order;
     uint32_t *ranks;     // by position: how many selected stacks lie before it
-    uint32_t *stacks;    // by rank
+    uint32_t *positions; // by rank
     struct sum *running; // by rank: the sum of those before it
     size_t count;
 };
@@ -17,6 +17,13 @@ void subtrees_destroy(struct subtrees *subtrees); // accepts NULL
 
 // The selection owns them.
 const struct subtrees *selection_subtrees(struct selection *selection);
+
+// The innermost level that `fold-inlined` leaves.
+static inline uint32_t placed_innermost(const struct selection *selection,
+                                        const struct placed_stack *placed)
+{
+    return selection->query->fold_inlined ? placed->depth - 1 : 0;
+}
 
 // Adds the selected stacks from one rank up to another.
 static inline void subtrees_add(const struct subtrees *subtrees, uint32_t first, uint32_t end,

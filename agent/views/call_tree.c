@@ -10,7 +10,7 @@
 
 // One frame of one stack, standing for the selected stacks from rank `first` up to `end`.
 struct cursor {
-    uint32_t stack;
+    uint32_t position;
     uint32_t level;
     uint32_t first;
     uint32_t end;
@@ -40,48 +40,39 @@ struct builder {
     uint64_t least_value;
 };
 
-static uint32_t location_at(const struct builder *builder, uint32_t stack)
+static const struct placed_stack *placed_at(const struct builder *builder, uint32_t position)
 {
-    return builder->profile->stacks.at[stack].location;
+    return &builder->subtrees->order->placed[position];
 }
 
-static uint32_t depth_at(const struct builder *builder, uint32_t stack)
+static uint32_t innermost_at(const struct builder *builder, uint32_t position)
 {
-    return profile_location_of(builder->profile, stack)->depth;
+    return placed_innermost(builder->selection, placed_at(builder, position));
 }
 
-static uint32_t innermost_at(const struct builder *builder, uint32_t stack)
+static uint32_t function_at(const struct builder *builder, uint32_t position, uint32_t level)
 {
-    return selection_innermost(builder->selection, location_at(builder, stack));
+    return placed_function(builder->profile, placed_at(builder, position), level);
 }
 
 static struct cursor cursor_down(const struct builder *builder, uint32_t position, uint32_t level)
 {
     const struct subtrees *subtrees = builder->subtrees;
-    uint32_t stack = subtrees->order->stacks[position];
     uint32_t first = subtrees->ranks[position];
-    return (struct cursor){stack, level, first, subtrees->ranks[subtrees->order->ends[position]],
-                           .owns_first = level == innermost_at(builder, stack) &&
+    return (struct cursor){position, level, first, subtrees->ranks[subtrees->order->ends[position]],
+                           .owns_first = level == innermost_at(builder, position) &&
                                          subtrees->ranks[position + 1] > first};
-}
-
-static bool goes_on(const struct builder *builder, const struct cursor *cursor)
-{
-    if (builder->request->direction == TOWARDS_CALLEES)
-        return cursor->end - cursor->first > cursor->owns_first;
-    return cursor->level + 1 < depth_at(builder, cursor->stack) ||
-           builder->profile->stacks.at[cursor->stack].parent;
 }
 
 static void arrive(struct builder *builder, struct cursor cursor)
 {
-    struct frame frame =
-        profile_frame(builder->profile, location_at(builder, cursor.stack), cursor.level);
-    if (!builder->group_of[frame.function]) {
-        TABLE_APPEND(builder->groups, {.node = {.function = frame.function, .inlined = true}});
-        builder->group_of[frame.function] = builder->groups.count;
+    const struct placed_stack *placed = placed_at(builder, cursor.position);
+    uint32_t function = function_at(builder, cursor.position, cursor.level);
+    if (!builder->group_of[function]) {
+        TABLE_APPEND(builder->groups, {.node = {.function = function, .inlined = true}});
+        builder->group_of[function] = builder->groups.count;
     }
-    cursor.group = builder->group_of[frame.function] - 1;
+    cursor.group = builder->group_of[function] - 1;
     struct branch *group = &builder->groups.at[cursor.group];
     const struct sum *running = builder->subtrees->running;
     subtrees_add(builder->subtrees, cursor.first, cursor.end, &group->node.total);
@@ -90,9 +81,13 @@ static void arrive(struct builder *builder, struct cursor cursor)
         group->node.self_samples +=
             running[cursor.first + 1].samples - running[cursor.first].samples;
     }
-    group->node.inlined &= frame.inlined;
+    bool inlined = cursor.level + 1 < placed->depth;
+    group->node.inlined &= inlined;
     builder->moves++;
-    if (goes_on(builder, &cursor)) {
+    bool goes_on = builder->request->direction == TOWARDS_CALLERS
+                       ? inlined || placed->parent
+                       : cursor.end - cursor.first > cursor.owns_first;
+    if (goes_on) {
         group->node.more = true;
         group->cursor_count++;
         g_array_append_val(builder->moved, cursor);
@@ -103,24 +98,23 @@ static void move(struct builder *builder, struct cursor cursor)
 {
     const struct stack_order *order = builder->subtrees->order;
     if (builder->request->direction == TOWARDS_CALLERS) {
-        if (++cursor.level == depth_at(builder, cursor.stack)) {
-            cursor.stack = builder->profile->stacks.at[cursor.stack].parent;
-            cursor.level = innermost_at(builder, cursor.stack);
+        if (++cursor.level == order->placed[cursor.position].depth) {
+            cursor.position = order->placed[cursor.position].parent;
+            cursor.level = innermost_at(builder, cursor.position);
         }
-        if (cursor.stack)
+        if (cursor.position)
             arrive(builder, cursor);
         return;
     }
-    uint32_t position = order->positions[cursor.stack];
-    if (cursor.level > innermost_at(builder, cursor.stack)) {
-        arrive(builder, cursor_down(builder, position, cursor.level - 1));
+    if (cursor.level > innermost_at(builder, cursor.position)) {
+        arrive(builder, cursor_down(builder, cursor.position, cursor.level - 1));
         return;
     }
-    uint32_t end = order->ends[position];
-    for (uint32_t child = position + 1;
+    uint32_t end = order->ends[cursor.position];
+    for (uint32_t child = cursor.position + 1;
          (child = subtrees_next_used(builder->subtrees, child, end)) < end;
          child = order->ends[child])
-        arrive(builder, cursor_down(builder, child, depth_at(builder, order->stacks[child]) - 1));
+        arrive(builder, cursor_down(builder, child, order->placed[child].depth - 1));
 }
 
 static void group_children(struct builder *builder, struct branch *branch)
@@ -198,12 +192,11 @@ static size_t open_branch(struct builder *builder, size_t index)
 }
 
 // The level of the subject's outermost frame at this position, or the depth if it has none.
-static uint32_t level_of_subject(const struct builder *builder, uint32_t stack)
+static uint32_t level_of_subject(const struct builder *builder, uint32_t position)
 {
-    uint32_t depth = depth_at(builder, stack);
-    for (uint32_t level = depth; level-- > innermost_at(builder, stack);)
-        if (profile_frame(builder->profile, location_at(builder, stack), level).function ==
-            builder->request->subject)
+    uint32_t depth = placed_at(builder, position)->depth;
+    for (uint32_t level = depth; level-- > innermost_at(builder, position);)
+        if (function_at(builder, position, level) == builder->request->subject)
             return level;
     return depth;
 }
@@ -215,12 +208,10 @@ static void start_at_call(const struct builder *builder, struct cursor call, GAr
         return;
     }
     for (uint32_t rank = call.first; rank < call.end; rank++) {
-        uint32_t leaf = builder->subtrees->stacks[rank];
-        uint32_t function =
-            profile_frame(builder->profile, location_at(builder, leaf), innermost_at(builder, leaf))
-                .function;
+        uint32_t leaf = builder->subtrees->positions[rank];
+        uint32_t function = function_at(builder, leaf, innermost_at(builder, leaf));
         g_array_append_vals(cursors,
-                            &(struct cursor){call.stack, call.level, rank, rank + 1,
+                            &(struct cursor){call.position, call.level, rank, rank + 1,
                                              .owns_first = function == builder->request->subject},
                             1);
     }
@@ -234,8 +225,8 @@ static struct branch root_of(const struct builder *builder)
     if (builder->request->subject) {
         for (uint32_t at = 1;
              (at = subtrees_next_used(subtrees, at, order->count)) < order->count;) {
-            uint32_t level = level_of_subject(builder, order->stacks[at]);
-            bool found = level < depth_at(builder, order->stacks[at]);
+            uint32_t level = level_of_subject(builder, at);
+            bool found = level < order->placed[at].depth;
             if (found)
                 start_at_call(builder, cursor_down(builder, at, level), cursors);
             at = found ? order->ends[at] : at + 1;
@@ -245,11 +236,12 @@ static struct branch root_of(const struct builder *builder)
     } else {
         // One level short of each leaf, which wraps round for level 0.
         for (uint32_t rank = 0; rank < subtrees->count; rank++)
-            g_array_append_vals(cursors,
-                                &(struct cursor){subtrees->stacks[rank],
-                                                 innermost_at(builder, subtrees->stacks[rank]) - 1,
-                                                 rank, rank + 1, .owns_first = true},
-                                1);
+            g_array_append_vals(
+                cursors,
+                &(struct cursor){subtrees->positions[rank],
+                                 innermost_at(builder, subtrees->positions[rank]) - 1, rank,
+                                 rank + 1, .owns_first = true},
+                1);
     }
     struct branch root = {.cursor_count = cursors->len};
     root.cursors = (struct cursor *)g_array_free(cursors, FALSE);

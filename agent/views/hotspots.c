@@ -143,13 +143,19 @@ static void set_identity(const struct table *table, const struct tally_row *row,
     }
 }
 
+static const struct tally_row *in_event(const struct table *table, size_t event,
+                                        const struct tally_row *row)
+{
+    return event == table->selection->event ? row : groups_find(table->by_event[event], row->key);
+}
+
 // Where the event shown is not time, the fields in seconds come from the one that is.
 static const struct tally_row *time_of(const struct table *table, const struct tally_row *row)
 {
     const struct profile *profile = table->selection->profile;
     if (table->selection->timed)
         return row;
-    return profile->time_event ? groups_find(table->by_event[profile->time_event], row->key) : NULL;
+    return profile->time_event ? in_event(table, profile->time_event, row) : NULL;
 }
 
 static json_t *row_to_json(const struct table *table, const struct tally_row *row)
@@ -175,9 +181,8 @@ static json_t *row_to_json(const struct table *table, const struct tally_row *ro
     for (size_t event = 1; selection->metric == METRIC_CPU && event < profile->events.count;
          event++)
         if (table->by_event[event])
-            json_object_set_new(
-                events, profile->events.at[event].name,
-                json_whole(groups_find(table->by_event[event], row->key)->self.events));
+            json_object_set_new(events, profile->events.at[event].name,
+                                json_whole(in_event(table, event, row)->self.events));
     json_object_set_new(out, "events", events);
     counters_extend_row(selection, out);
     return out;
@@ -255,7 +260,7 @@ static uint64_t sort_number(const struct table *table, struct sort sort,
     case SORT_CLASS:
         return row->self.class_ns[sort.which];
     case SORT_EVENT:
-        return groups_find(table->by_event[sort.which], row->key)->self.events;
+        return in_event(table, sort.which, row)->self.events;
     default:
         return row->self.value;
     }
@@ -325,12 +330,28 @@ static struct error *run(struct selection *selection, json_t *reply,
     return hotspots_fill(selection, DEFAULT_ROWS, reply);
 }
 
+// The rows with only those events that Self does not already show.
+static json_t *with_other_events(const json_t *reply, const json_t *rows)
+{
+    json_t *copy = json_deep_copy(rows);
+    const char *shown = json_string_value(json_object_get(reply, "event"));
+    for (size_t i = 0; shown && i < json_array_size(copy); i++) {
+        json_t *row = json_array_get(copy, i);
+        json_t *events = json_object_get(row, "events");
+        json_object_del(events, shown);
+        json_object_del(events, "cpu-clock");
+        if (json_equal(json_object_get(row, "self"), json_object_get(row, "self_s")))
+            json_object_del(row, "self_s");
+    }
+    return copy;
+}
+
 void hotspots_print(const json_t *reply, const json_t *rows, unsigned width, GString *out)
 {
     const char *given = json_string_value(json_object_get(reply, "group_by"));
     g_autofree char *title = g_strdup(given && *given ? given : "function");
     *title = g_ascii_toupper(*title);
-    bool several_events = json_object_size(json_object_get(json_array_get(rows, 0), "events")) > 1;
+    g_autoptr(json_t) shown = with_other_events(reply, rows);
     const struct column columns[] = {
         {"self", "Self", CELL_VALUE},
         {"self_share", "Share", CELL_SHARE},
@@ -339,7 +360,8 @@ void hotspots_print(const json_t *reply, const json_t *rows, unsigned width, GSt
         {"samples", "Samples", CELL_COUNT, true},
         {"calls", "Calls", CELL_COUNT},
         {"spin_s", "Spin", CELL_SECONDS, true},
-        {several_events ? "events.*" : "", "", CELL_COUNT, true},
+        {"self_s", "CPU time", CELL_SECONDS},
+        {"events.*", "", CELL_COUNT},
         {"pid", "PID", CELL_ID},
         {"tid", "TID", CELL_ID},
         {"name", title, CELL_TEXT},
@@ -347,7 +369,7 @@ void hotspots_print(const json_t *reply, const json_t *rows, unsigned width, GSt
         {strcmp(title, "Module") == 0 ? "" : "module", "Module", CELL_TEXT},
         {0},
     };
-    render_table(reply, rows, columns, width, out);
+    render_table(reply, shown, columns, width, out);
 }
 
 static void print(const json_t *reply, unsigned width, GString *out)

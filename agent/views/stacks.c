@@ -15,22 +15,21 @@ struct named_stack {
     uint64_t heaviest_value;
 };
 
-// `names` holds those of the stack's callers.
-static uint32_t name_of(const struct selection *selection, struct pairs *pairs,
-                        const uint32_t *names, uint32_t stack)
+// A stack's name, and the line that its callees are called from.
+struct call_site {
+    uint32_t name;
+    uint32_t line;
+};
+
+static struct call_site site_of(const struct selection *selection, struct pairs *pairs,
+                                const struct placed_stack *placed, struct call_site site)
 {
-    const struct profile *profile = selection->profile;
-    struct profile_stack node = profile->stacks.at[stack];
-    uint32_t caller = profile->stacks.at[node.parent].location;
-    uint64_t line = profile_frame(profile, caller, selection_innermost(selection, caller)).line;
-    uint32_t name = names[node.parent];
-    for (uint32_t level = profile->locations.at[node.location].depth;
-         level-- > selection_innermost(selection, node.location);) {
-        struct frame frame = profile_frame(profile, node.location, level);
-        name = pairs_intern(pairs, name, line << 32 | frame.function);
-        line = frame.line;
+    for (uint32_t level = placed->depth; level-- > placed_innermost(selection, placed);) {
+        struct frame frame = profile_frame(selection->profile, placed->location, level);
+        site = (struct call_site){
+            pairs_intern(pairs, site.name, (uint64_t)site.line << 32 | frame.function), frame.line};
     }
-    return name;
+    return site;
 }
 
 static GArray *merge_stacks(struct selection *selection)
@@ -38,16 +37,15 @@ static GArray *merge_stacks(struct selection *selection)
     const struct subtrees *subtrees = selection_subtrees(selection);
     const struct stack_order *order = subtrees->order;
     GArray *merged = g_array_new(FALSE, TRUE, sizeof(struct named_stack));
-    g_autofree uint32_t *names = g_new0(uint32_t, order->count);
+    g_autofree struct call_site *sites = g_new0(struct call_site, order->count);
     AUTO_PAIRS struct pairs pairs = {0};
     pairs_init(&pairs, 1);
     for (uint32_t at = 1; (at = subtrees_next_used(subtrees, at, order->count)) < order->count;
          at++) {
-        uint32_t stack = order->stacks[at];
-        names[stack] = name_of(selection, &pairs, names, stack);
+        sites[at] = site_of(selection, &pairs, &order->placed[at], sites[order->placed[at].parent]);
         if (subtrees->ranks[at + 1] == subtrees->ranks[at])
             continue;
-        struct pair *name = pairs_at(&pairs, names[stack]);
+        struct pair *name = pairs_at(&pairs, sites[at].name);
         if (!name->uses)
             name->uses = g_array_set_size(merged, merged->len + 1)->len;
         struct named_stack *named = &g_array_index(merged, struct named_stack, name->uses - 1);
@@ -56,7 +54,7 @@ static GArray *merge_stacks(struct selection *selection)
         named->value += sum.value;
         named->samples += sum.samples;
         if (sum.value >= named->heaviest_value) {
-            named->heaviest = stack;
+            named->heaviest = order->stacks[at];
             named->heaviest_value = sum.value;
         }
     }
