@@ -1,9 +1,11 @@
 #include "profile/groups.h"
 
+#include "profile/matching.h"
 #include "profile/subtrees.h"
 
 struct grouping {
     const struct profile *profile;
+    const struct query *query;
     enum group_by group_by;
 };
 
@@ -13,6 +15,9 @@ static uint64_t key_of(const struct frame *frame, void *context)
     const struct grouping *grouping = context;
     uint32_t module = grouping->profile->functions.at[frame->function].module;
     uint64_t file = (uint64_t)frame->file << 32;
+    // A header's lines may be in several modules.
+    if (!module_matches(grouping->profile, grouping->query, module))
+        return TALLY_SKIP;
     if (grouping->group_by == GROUP_BY_LINE)
         return file ? file | frame->line : frame->function;
     return file && grouping->group_by == GROUP_BY_FILE ? file : module;
@@ -64,8 +69,9 @@ struct groups *groups_create(struct selection *selection, enum group_by group_by
     struct groups *groups = g_new(struct groups, 1);
     groups->places = g_hash_table_new(tally_key_hash, NULL);
     if (group_by < GROUP_BY_THREAD) {
-        groups->rows = selection_tally(selection, group_by == GROUP_BY_FUNCTION ? NULL : key_of,
-                                       &(struct grouping){selection->profile, group_by});
+        groups->rows =
+            selection_tally(selection, group_by == GROUP_BY_FUNCTION ? NULL : key_of,
+                            &(struct grouping){selection->profile, selection->query, group_by});
         return groups;
     }
     groups->rows = g_array_new(FALSE, FALSE, sizeof(struct tally_row));

@@ -170,7 +170,7 @@ static json_t *row_to_json(const struct table *table, const struct tally_row *ro
         json_object_set_new(out, "self_s", json_seconds(time->self.value));
         json_object_set_new(out, "total_s", json_seconds(time->total));
     }
-    if (time && (!selection->timed || reply_has_classes(selection)))
+    if (time && (selection->timed ? reply_has_classes(selection) : !profile->recording->lacks_time))
         reply_set_classes(out, &time->self);
     struct calls calls = table->calls ? table->calls[row->key] : (struct calls){0};
     json_object_set_new(out, "calls", calls.known ? json_whole(calls.count) : json_null());

@@ -16,4 +16,7 @@ void render_csv(const json_t *rows, GString *out);
 // `text` after `lead`, wrapped under its own first word.
 void render_paragraph(const char *lead, const char *text, unsigned width, GString *out);
 
+// Wraps the lines that are too wide.
+void render_rewrap(GString *text, unsigned width);
+
 void render_diagnoses(const json_t *diagnostics, unsigned width, GString *out);

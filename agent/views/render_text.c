@@ -10,6 +10,7 @@
 // One long name must not push a pipe's other columns out of sight on every row.
 #define WIDEST_PADDING 100
 #define DEEPEST_INDENT 40
+#define LONGEST_WORD 160
 
 static char *with_separators(double number)
 {
@@ -198,6 +199,7 @@ void render_table(G_GNUC_UNUSED const json_t *reply, const json_t *rows,
     }
 }
 
+// A word that is only somewhat too long is left whole, since it may be a path to copy.
 void render_paragraph(const char *lead, const char *text, unsigned width, GString *out)
 {
     g_autofree char *printable = text_printable(text ? text : "");
@@ -205,18 +207,31 @@ void render_paragraph(const char *lead, const char *text, unsigned width, GStrin
     unsigned indent = text_width(lead);
     unsigned column = indent;
     g_string_append(out, lead);
-    for (char **word = words; *word; word++) {
-        if (word > words && width && column + 1 + text_width(*word) > width) {
+    for (char **given = words; *given; given++) {
+        bool overlong = width && text_width(*given) > LONGEST_WORD;
+        g_autofree char *word =
+            shortened(*given, overlong ? MAX(width, indent + NARROWEST_TEXT) - indent : UINT_MAX);
+        if (given > words && width && column + 1 + text_width(word) > width) {
             g_string_append_printf(out, "\n%*s", (int)indent, "");
             column = indent;
-        } else if (word > words) {
+        } else if (given > words) {
             g_string_append_c(out, ' ');
             column++;
         }
-        g_string_append(out, *word);
-        column += text_width(*word);
+        g_string_append(out, word);
+        column += text_width(word);
     }
     g_string_append_c(out, '\n');
+}
+
+void render_rewrap(GString *text, unsigned width)
+{
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    g_string_truncate(text, 0);
+    for (char **line = lines; *line && (**line || line[1]); line++) {
+        g_autofree char *lead = g_strnfill(strspn(*line, " "), ' ');
+        render_paragraph(lead, *line + strlen(lead), width, text);
+    }
 }
 
 void render_diagnoses(const json_t *diagnostics, unsigned width, GString *out)

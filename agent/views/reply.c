@@ -102,8 +102,9 @@ void reply_set_figures(json_t *row, struct selection *selection, const struct ta
 
 bool reply_has_classes(const struct selection *selection)
 {
-    return selection->timed &&
-           (selection->metric == METRIC_WAIT || selection->event == selection->profile->time_event);
+    const struct profile *profile = selection->profile;
+    return selection->timed && !profile->recording->lacks_time &&
+           (selection->metric == METRIC_WAIT || selection->event == profile->time_event);
 }
 
 void reply_set_classes(json_t *row, const struct sum *sum)

@@ -118,6 +118,8 @@ GString *view_render(const struct view *view, const json_t *reply, enum view_for
             view->print(reply, width, out);
         else
             render_table(reply, rows, view->columns, width, out);
+        if (width)
+            render_rewrap(out, width);
         note_missing_rows(reply, width, out);
         render_diagnoses(json_object_get(reply, "diagnostics"), width, out);
     }
