@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "profile/stack_order.h"
 #include "profile/store.h"
+#include "profile/utilisation.h"
 #include "result/file.h"
 
 // A real result takes some 10 times its size in memory.
@@ -12,8 +13,6 @@
 // Ids count up, and a definition takes bytes. The rest allows for those lost with damaged frames.
 #define ID_ALLOWANCE (1U << 18)
 #define IDS_PER_FILE_BYTE 8
-
-void utilisation_destroy(struct utilisation *utilisation) __attribute__((weak));
 
 const char *const profile_state_names[] = {"recording", "paused", "finished", "interrupted"};
 
@@ -51,8 +50,7 @@ void profile_destroy(struct profile *profile)
     if (!profile)
         return;
     struct profile_store *store = profile->store;
-    if (utilisation_destroy)
-        utilisation_destroy(profile->utilisation);
+    utilisation_destroy(profile->utilisation);
     source_clear(&store->source);
     message_clear(&store->first_recording);
     stack_order_destroy(store->order);

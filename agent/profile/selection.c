@@ -5,8 +5,7 @@
 #include "profile/series_index.h"
 #include "profile/store.h"
 #include "profile/subtrees.h"
-
-size_t utilisation_update(struct profile *profile) __attribute__((weak));
+#include "profile/utilisation.h"
 
 // One series of a selection. Wall time has two.
 struct part {
@@ -169,7 +168,7 @@ static uint64_t ns_since_start(const struct profile *profile, double unix_s)
 
 static void classify(struct profile *profile)
 {
-    if (profile->store->classified_generation == profile->generation || !utilisation_update)
+    if (profile->store->classified_generation == profile->generation)
         return;
     profile->store->classified_generation = profile->generation;
     series_reclassified(profile->events.at[profile->time_event].samples,

@@ -7,15 +7,13 @@
 #include "views/hotspots.h"
 #include "views/render.h"
 #include "views/reply.h"
+#include "views/threading.h"
 
 #define TOP_ROWS 10
 #define PROGRESS_ROWS 5
 #define LABEL_WIDTH 17
 // As a shell reports a signal.
 #define SIGNALLED 128
-
-void threading_summarise(struct selection *selection, json_t *summary) __attribute__((weak));
-void threading_print(const json_t *summary, unsigned width, GString *out) __attribute__((weak));
 
 static json_t *platform_of(const struct profile *profile)
 {
@@ -148,8 +146,7 @@ static struct error *run(struct selection *selection, json_t *reply,
     json_object_set_new(reply, "histogram", json_array());
     json_object_set_new(reply, "marks", reply_marks(profile));
     json_object_set_new(reply, "platform", platform_of(profile));
-    if (threading_summarise)
-        threading_summarise(selection, reply);
+    threading_summarise(selection, reply);
     counters_summarise(selection, reply);
     return NULL;
 }
@@ -218,8 +215,7 @@ static void print(const json_t *reply, unsigned width, GString *out)
     if (json_array_size(json_object_get(reply, "hotspots")))
         g_string_append(out, "\nTop hotspots\n");
     hotspots_print(reply, json_object_get(reply, "hotspots"), width, out);
-    if (threading_print)
-        threading_print(reply, width, out);
+    threading_print(reply, width, out);
     counters_print(reply, width, out);
     if (json_array_size(json_object_get(reply, "marks")))
         g_string_append(out, "\nMarks\n");

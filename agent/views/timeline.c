@@ -245,8 +245,14 @@ static struct error *run(struct selection *selection, json_t *reply, GPtrArray *
 {
     const struct profile *profile = selection->profile;
     const struct query *query = selection->query;
+    // Lanes are chosen over all of the time, so that they keep their places while it is zoomed.
+    struct selection unbounded = *selection;
+    unbounded.from_ns = 0;
+    unbounded.to_ns = UINT64_MAX;
+    AUTO_SELECTION always = selection_like(&unbounded, selection->metric, selection->event);
+    AUTO_GROUPS totals = groups_create(always, GROUP_BY_THREAD);
     AUTO_GROUPS sums = groups_create(selection, GROUP_BY_THREAD);
-    g_autoptr(GArray) threads = reply_rank_threads(selection, sums);
+    g_autoptr(GArray) threads = reply_rank_threads(always, totals);
     struct page page = reply_page(reply, query, threads->len, DEFAULT_LANES);
     size_t lane_count = query->no_lanes ? 0 : page.end - page.first;
     uint64_t buckets = query->buckets ? query->buckets : DEFAULT_BUCKETS;

@@ -4,13 +4,11 @@
 #include "views/diagnoses.h"
 #include "views/render.h"
 #include "views/reply.h"
+#include "views/threading.h"
 
-extern const struct view hotspots_view;
-void threading_diagnose(struct selection *selection, GPtrArray *diagnoses) __attribute__((weak));
-extern const struct view bottom_up_view, top_down_view, callers_view, flame_view, stacks_view,
-    threads_view, timeline_view;
-extern const struct view source_view __attribute__((weak)), asm_view __attribute__((weak)),
-    waits_view __attribute__((weak)), counters_view, modules_view __attribute__((weak));
+extern const struct view hotspots_view, bottom_up_view, top_down_view, callers_view, flame_view,
+    stacks_view, source_view, asm_view, threads_view, timeline_view, waits_view, counters_view,
+    modules_view;
 
 const char *const view_format_names[] = {"text", "json", "csv", NULL};
 
@@ -22,11 +20,7 @@ static const struct view *const views[] = {
 
 const struct view *const *views_all(void)
 {
-    static const struct view *linked[G_N_ELEMENTS(views)];
-    for (size_t i = 0, count = 0; i < G_N_ELEMENTS(views); i++)
-        if (views[i])
-            linked[count++] = views[i];
-    return linked;
+    return views;
 }
 
 struct error *view_find(const char *name, const struct view **out)
@@ -58,8 +52,7 @@ struct error *view_run(const struct view *view, struct profile *profile, const s
     diagnose_recording(profile, diagnoses);
     TRY(view->run(selection, made, diagnoses));
     counters_diagnose(selection, diagnoses);
-    if (threading_diagnose)
-        threading_diagnose(selection, diagnoses);
+    threading_diagnose(selection, diagnoses);
     if (!view->shows_no_code)
         diagnose_code(selection, diagnoses);
     const json_t *rows = json_object_get(made, "rows");
