@@ -203,14 +203,12 @@ void naming_name_by_module(struct naming *naming, struct module_state *module)
     g_autofree char *name = module->kind == RESULT__MODULE_KIND__NATIVE
                                 ? symtab_address_name(module->description.name, 0)
                                 : g_strdup(module->description.name);
-    struct result_line line = {0};
-    for (; module->named < module->location_ids->len && !naming->is_resolving; module->named++) {
-        line.function_id =
-            line.function_id
-                ?: result_writer_function(naming->writer,
-                                          &(struct result_function){module->description.id, name});
-        result_writer_symbols(
-            naming->writer, g_array_index(module->location_ids, uint32_t, module->named), &line, 1);
+    struct result_function function = {module->description.id, name};
+    for (; module->named < module->location_ids->len; module->named++) {
+        uint32_t id = g_array_index(module->location_ids, uint32_t, module->named);
+        if (!naming->is_resolving && !naming_location_at(naming, id)->meaning)
+            result_writer_symbols(
+                naming->writer, id,
+                &(struct result_line){result_writer_function(naming->writer, &function)}, 1);
     }
-    module->named = module->location_ids->len;
 }

@@ -3,7 +3,7 @@
 #include "symbols/code.h"
 
 // Sizes are before compression, which leaves about two fifths.
-#define FIRST_BUDGET (96 * 1024)
+#define FIRST_BUDGET (64 * 1024)
 #define BUDGET_PER_SAMPLE 1
 #define RESOLVING_BUDGET (4 << 20)
 #define SHARE_OF_DATA_LIMIT 8
@@ -172,7 +172,7 @@ static bool is_warm(const struct naming *naming, const struct excerpt *excerpt, 
         return excerpt->self >= MAX(FEWEST_SAMPLES, samples / 200);
     if (excerpt->file_id || naming_reads_lines(naming_module_at(naming, excerpt->module_id)))
         return excerpt->self || excerpt->total > samples / 100;
-    return excerpt->self > 1;
+    return excerpt->self > MAX(1, samples / 200) || (naming->is_resolving && excerpt->self);
 }
 
 void excerpts_choose(struct naming *naming, uint64_t samples)

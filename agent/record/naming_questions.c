@@ -135,7 +135,7 @@ static void take_download(struct module_state *module, struct job *job)
     if (!*path)
         return;
     module->files.debug_download = module->download = g_strdup(path);
-    module->detailed = 0;
+    module->named = module->detailed = 0;
 }
 
 static void count_failure(struct naming *naming, struct module_state *module, enum lane lane)

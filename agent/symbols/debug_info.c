@@ -4,8 +4,8 @@
 
 #include "symbols/dwarf_file.h"
 #include "symbols/dwarf_names.h"
+#include "symbols/dwarf_split.h"
 #include "symbols/ranges.h"
-#include "symbols/sandbox.h"
 
 struct unit {
     Dwarf_Die die;            // has the line table, also where the rest is in a split file
@@ -14,9 +14,7 @@ struct unit {
 };
 
 struct debug_info {
-    struct opener *opener;
-    struct found_files *files;
-    const char *module_path;
+    struct split_search split;
     struct dwarf_file own, shared;
     struct mapped_elf *shared_file;
     uint64_t lowest_code;
@@ -138,9 +136,7 @@ struct debug_info *debug_info_create(struct opener *opener, struct found_files *
 {
     struct debug_info *info = g_new(struct debug_info, 1);
     *info = (struct debug_info){
-        opener,
-        files,
-        module_path,
+        {opener, found_files_dwarf(files), module_path},
         .own = dwarf_file_open(found_files_dwarf(files)),
         .lowest_code = lowest_code(found_files_dwarf(files)),
         .units = g_ptr_array_new_with_free_func(unit_free),
@@ -177,6 +173,7 @@ void debug_info_destroy(struct debug_info *info)
     dwarf_file_close(&info->own);
     dwarf_file_close(&info->shared);
     mapped_elf_destroy(info->shared_file);
+    mapped_elf_destroy(info->split.package);
     g_free(info->missing_file);
     g_free(info);
 }
@@ -244,43 +241,17 @@ static void innermost_line(struct debug_info *info, uint64_t elf_addr, const cha
     *line = number;
 }
 
-// Below --symbols, where the compiler put it, or beside the binary. libdw checks its id.
-static int open_split_file(void *context, const char *path)
-{
-    struct debug_info *info = context;
-    const struct mapped_elf *author = found_files_dwarf(info->files);
-    g_autofree char *folder = g_path_get_dirname(info->module_path);
-    const char *name = strrchr(path, '/') ?: path;
-    g_autofree char *beside = g_build_filename(folder, name, NULL);
-    const struct file_request requests[] = {request_by(author, PLACE_TARGET, path),
-                                            {PLACE_SYMBOL_FOLDERS, name},
-                                            request_by(author, PLACE_TARGET, beside)};
-    int fd = -1;
-    for (size_t i = 0; i < G_N_ELEMENTS(requests) && fd < 0; i++) {
-        g_autofree char *found = NULL;
-        fd = info->opener->open(info->opener, &requests[i], &found);
-    }
-    return fd;
-}
-
 static void index_functions(struct debug_info *info, struct unit *unit)
 {
-    uint8_t type = 0;
-    Dwarf_Die split = {0};
-    sandbox_route_opens(open_split_file, info);
-    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-    sandbox_route_opens(NULL, NULL);
-    bool is_split = type == DW_UT_skeleton && split.addr;
-    if (is_split)
-        g_hash_table_insert(info->units_by_handle, split.cu, unit);
-    if (type == DW_UT_skeleton && !is_split && !info->missing_count++) {
-        Dwarf_Attribute name;
-        info->missing_file = full_path(
-            unit, dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &name)
-                                       ?: dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &name))
-                      ?: ".dwo");
+    Dwarf_Die whole;
+    if (!split_find(&info->split, &unit->die, &whole) && !info->missing_count++) {
+        Dwarf_Attribute attribute;
+        Dwarf_Attribute *name = dwarf_attr(&unit->die, DW_AT_dwo_name, &attribute)
+                                    ?: dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &attribute);
+        info->missing_file = full_path(unit, dwarf_formstring(name) ?: ".dwo");
     }
-    unit->functions = scopes_of_functions(is_split ? &split : &unit->die, info->lowest_code);
+    g_hash_table_insert(info->units_by_handle, whole.cu, unit);
+    unit->functions = scopes_of_functions(&whole, info->lowest_code);
 }
 
 static struct chain_link link_for(struct debug_info *info, const struct unit *unit, Dwarf_Die *die)
@@ -378,10 +349,11 @@ void debug_info_diagnose(const struct debug_info *info, const char *module_name,
                          GPtrArray *diagnoses)
 {
     if (info->missing_count)
-        diagnoses_add(diagnoses, CODE_NO_LINE_INFO, SEVERITY_INFO,
-                      "put this build's .dwo or dwz files in a folder and run: hotline resolve "
-                      "RESULT --symbols DIR",
-                      "inlined functions of %s are not shown, because %u part(s) of its debug info "
-                      "are missing or of another build, such as %s",
-                      module_name, info->missing_count, info->missing_file);
+        diagnoses_add(
+            diagnoses, CODE_NO_LINE_INFO, SEVERITY_INFO,
+            "put this build's .dwo, .dwp or dwz files in a folder and run: hotline resolve "
+            "RESULT --symbols DIR",
+            "inlined functions of %s are not shown, because %u part(s) of its debug info "
+            "are missing or of another build, such as %s",
+            module_name, info->missing_count, info->missing_file);
 }

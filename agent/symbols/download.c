@@ -1,6 +1,7 @@
 #include "symbols/download.h"
 
 #include <elfutils/debuginfod.h>
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/cleanup.h"
@@ -20,10 +21,12 @@ bool download_is_configured(void)
 void download_put(const struct build_id *build_id, const char *source_path, GByteArray *answer)
 {
     // The library would wait a minute and a half for a silent server, three times over.
-    setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, "10", false);
+    setenv(DEBUGINFOD_TIMEOUT_ENV_VAR, "5", false);
     setenv(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, "0", false);
+    // Nor is a silent server worth waiting for again.
+    static bool is_silent;
     AUTO_ERROR error = debuginfod_load();
-    debuginfod_client *client = error ? NULL : debuginfod.debuginfod_begin();
+    debuginfod_client *client = error || is_silent ? NULL : debuginfod.debuginfod_begin();
     char *path = NULL;
     if (client) {
         AUTO_FD int fd = *source_path
@@ -32,6 +35,7 @@ void download_put(const struct build_id *build_id, const char *source_path, GByt
                              : debuginfod.debuginfod_find_debuginfo(client, build_id->bytes,
                                                                     build_id->size, &path);
         log_debug("debuginfod: %s", fd < 0 ? g_strerror(-fd) : path);
+        is_silent = fd == -ETIME;
         debuginfod.debuginfod_end(client);
     }
     wire_string(answer, path);

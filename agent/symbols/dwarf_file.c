@@ -12,13 +12,6 @@ static const char *const needed[] = {
 };
 #define MOST_SECTIONS G_N_ELEMENTS(needed)
 
-struct packed {
-    const char *name; // after ".debug_"
-    uint32_t method;  // 0 for none
-    struct bytes bytes;
-    uint64_t size;
-};
-
 // The sections' contents follow it.
 struct image_head {
     Elf64_Ehdr header;
@@ -26,9 +19,10 @@ struct image_head {
     char names[1 + MOST_SECTIONS][32];
 };
 
-static struct packed describe(const struct mapped_elf *file, const struct elf_section *section)
+static struct dwarf_section describe(const struct mapped_elf *file,
+                                     const struct elf_section *section)
 {
-    struct packed packed = {.bytes = section->bytes, .size = section->bytes.left};
+    struct dwarf_section packed = {.bytes = section->bytes, .size = section->bytes.left};
     bool is_old_style = g_str_has_prefix(section->name, ".zdebug_");
     for (size_t i = 0; i < MOST_SECTIONS; i++)
         if ((is_old_style || g_str_has_prefix(section->name, ".debug_")) &&
@@ -47,7 +41,7 @@ static struct packed describe(const struct mapped_elf *file, const struct elf_se
     return packed;
 }
 
-static bool unpack(const struct packed *packed, uint8_t *to)
+static bool unpack(const struct dwarf_section *packed, uint8_t *to)
 {
     if (packed->method == COMPRESSED_BY_ZSTD)
         return ZSTD_decompress(to, packed->size, packed->bytes.at, packed->bytes.left) ==
@@ -61,16 +55,19 @@ static bool unpack(const struct packed *packed, uint8_t *to)
     return is_whole;
 }
 
-static struct mapped_elf *build_image(const struct mapped_elf *file, const struct packed *sections,
-                                      size_t count, uint64_t size)
+GBytes *dwarf_image_build(uint16_t machine, const struct dwarf_section *sections, size_t count)
 {
-    g_autofree struct image_head *head = g_try_malloc0(size);
+    uint64_t limit = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 4;
+    uint64_t size = sizeof(struct image_head);
+    for (size_t i = 0; i < count; i++)
+        size += MIN(sections[i].size, limit);
+    g_autofree struct image_head *head = size < limit ? g_try_malloc0(size) : NULL;
     if (!head)
         return NULL;
     head->header = (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_DYN,
-        .e_machine = file->header.e_machine,
+        .e_machine = machine,
         .e_shoff = offsetof(struct image_head, sections),
         .e_shentsize = sizeof(Elf64_Shdr),
         .e_shnum = 2 + count,
@@ -84,31 +81,28 @@ static struct mapped_elf *build_image(const struct mapped_elf *file, const struc
                                              .sh_type = SHT_PROGBITS,
                                              .sh_offset = offset,
                                              .sh_size = sections[i].size};
-        if (!unpack(&sections[i], (uint8_t *)head + offset))
+        if (sections[i].size && !unpack(&sections[i], (uint8_t *)head + offset))
             return NULL;
     }
-    return mapped_elf_from_bytes(g_bytes_new_take(g_steal_pointer(&head), size));
+    return g_bytes_new_take(g_steal_pointer(&head), size);
 }
 
 struct dwarf_file dwarf_file_open(const struct mapped_elf *file)
 {
-    uint64_t limit = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 4;
-    struct packed sections[MOST_SECTIONS];
+    struct dwarf_section sections[MOST_SECTIONS];
     size_t count = 0;
-    uint64_t size = sizeof(struct image_head);
     bool is_packed = false;
     for (struct elf_section section = {0}; mapped_elf_next_section(file, &section);) {
-        struct packed packed = describe(file, &section);
+        struct dwarf_section packed = describe(file, &section);
         is_packed |= packed.method != 0;
-        if (packed.name && packed.size && count < MOST_SECTIONS) {
+        if (packed.name && packed.size && count < MOST_SECTIONS)
             sections[count++] = packed;
-            size += MIN(packed.size, limit);
-        }
     }
     struct dwarf_file opened = {.sections = file};
-    if (is_packed)
-        opened.sections = opened.unpacked =
-            size < limit ? build_image(file, sections, count, size) : NULL;
+    if (is_packed) {
+        GBytes *image = dwarf_image_build(file->header.e_machine, sections, count);
+        opened.sections = opened.unpacked = image ? mapped_elf_from_bytes(image) : NULL;
+    }
     if (opened.sections)
         opened.dwarf = dwarf_begin_elf(opened.sections->elf, DWARF_C_READ, NULL);
     return opened;

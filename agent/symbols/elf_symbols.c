@@ -5,6 +5,11 @@ static void add_symbol(const GElf_Sym *entry, const char *name, GArray *symbols)
     struct symbol symbol = {name, entry->st_value, entry->st_size, GELF_ST_TYPE(entry->st_info),
                             GELF_ST_BIND(entry->st_info)};
     bool is_placed = entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS;
+    // Each file's local symbols follow its name.
+    const struct symbol *last =
+        symbols->len ? &g_array_index(symbols, struct symbol, symbols->len - 1) : NULL;
+    if (symbol.binding == STB_LOCAL && last)
+        symbol.source = last->type == STT_FILE ? last->name : last->source;
     // Names that start with $ or .L mark kinds of bytes and an assembler's own labels.
     if (name && *name && *name != '$' && !g_str_has_prefix(name, ".L") &&
         (is_placed || symbol.type == STT_FILE))

@@ -7,6 +7,7 @@ struct symbol {
     const char *name;
     uint64_t start, size;
     uint8_t type, binding; // STT_*, STB_*
+    const char *source;    // the file that a local symbol is private to, or NULL
 };
 
 // Appends those of its SHT_SYMTAB or SHT_DYNSYM table to an array of struct symbol, and tells

@@ -13,6 +13,15 @@ void go_table_destroy(struct go_table *table); // accepts NULL
 // Appends the functions to an array of struct symbol.
 void go_table_symbols(const struct go_table *table, GArray *symbols);
 
-// Inside inlined code this is the inlined function's line.
-bool go_table_line(const struct go_table *table, uint64_t elf_addr, const char **path,
-                   uint32_t *line);
+#define GO_DEEPEST_CHAIN 64
+
+struct go_frame {
+    const char *name; // NULL for the function that holds the code
+    const char *path; // NULL if unknown
+    uint32_t line, first_line;
+};
+
+// Gives the depth of the inline chain, innermost first; 0 outside Go's code. Inlined functions are
+// known since Go 1.18.
+size_t go_table_chain(const struct go_table *table, uint64_t elf_addr,
+                      struct go_frame frames[GO_DEEPEST_CHAIN]);

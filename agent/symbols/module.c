@@ -12,6 +12,7 @@ struct module *module_create(struct opener *opener, const struct module_descript
     module->opener = opener;
     module->files = debug_search(opener, description);
     module->go = go_table_read(module->files.binary);
+    module->go_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     module->symtab = symtab_create(
         &(struct symtab_inputs){module->files.binary, module->files.debug, module->files.mini_debug,
                                 module->go, module->description.name});
@@ -23,6 +24,7 @@ void module_destroy(struct module *module)
     debug_info_destroy(module->debug_info);
     symtab_destroy(module->symtab);
     go_table_destroy(module->go);
+    g_hash_table_unref(module->go_names);
     found_files_clear(&module->files);
     g_free((char *)module->description.name);
     g_free((char *)module->description.path);
@@ -66,10 +68,31 @@ void module_line(struct module *module, uint64_t elf_addr, const char **path, ui
 {
     *path = NULL;
     *line = 0;
-    if (module_debug_info(module))
+    if (module_debug_info(module)) {
         debug_info_line(module->debug_info, elf_addr, path, line);
-    else if (module->go)
-        go_table_line(module->go, elf_addr, path, line);
+    } else if (module->go) {
+        struct go_frame frames[GO_DEEPEST_CHAIN];
+        size_t depth = go_table_chain(module->go, elf_addr, frames);
+        *path = depth ? frames[depth - 1].path : NULL;
+        *line = depth ? frames[depth - 1].line : 0;
+    }
+}
+
+static void add_go_chain(struct module *module, uint64_t elf_addr, GArray *links)
+{
+    struct go_frame frames[GO_DEEPEST_CHAIN];
+    size_t depth = go_table_chain(module->go, elf_addr, frames);
+    for (const struct go_frame *frame = frames; frame < frames + depth; frame++) {
+        char *name = (char *)frame->name;
+        struct demangled *names = g_hash_table_lookup(module->go_names, name);
+        if (name && !names) {
+            names = g_memdup2(&(struct demangled){name, name}, sizeof *names);
+            g_hash_table_insert(module->go_names, name, names);
+        }
+        struct chain_link link = {names, name ? frame->path : NULL, frame->first_line, frame->path,
+                                  frame->line};
+        g_array_append_val(links, link);
+    }
 }
 
 const struct function *module_chain(struct module *module, uint64_t elf_addr, bool with_lines,
@@ -79,6 +102,8 @@ const struct function *module_chain(struct module *module, uint64_t elf_addr, bo
     g_array_set_size(links, 0);
     if (with_lines && module_debug_info(module))
         debug_info_chain(module->debug_info, elf_addr, links);
+    else if (with_lines && module->go)
+        add_go_chain(module, elf_addr, links);
     if (!links->len) {
         struct chain_link link = {0};
         if (with_lines)

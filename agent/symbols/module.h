@@ -9,6 +9,7 @@ struct module {
     struct opener *opener;
     struct found_files files;
     struct go_table *go;
+    GHashTable *go_names; // of inlined functions: the table's text -> struct demangled
     struct symtab *symtab;
     struct debug_info *debug_info; // NULL until read, or if it cannot be
     bool tried_debug_info;

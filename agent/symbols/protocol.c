@@ -47,7 +47,7 @@ void diagnosis_take(struct bytes *message, GPtrArray *diagnoses)
 
 enum symbol_level symbol_level_of(const char *symbols_from, bool has_lines, bool has_binary)
 {
-    // Go's own table has lines, but no inline chains.
+    // Go's own table has lines, but none for code in other languages.
     if (has_lines && strcmp(symbols_from, "Go table") != 0)
         return LEVEL_LINES;
     if (*symbols_from)

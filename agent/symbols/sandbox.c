@@ -59,6 +59,11 @@ static void filter_calls(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         LOAD(nr),
         ON_CALL(openat, SECCOMP_RET_TRAP),
+        ON_CALL(readlinkat, SECCOMP_RET_ERRNO | EINVAL),
+#ifdef SYS_readlink
+        ON_CALL(readlink, SECCOMP_RET_ERRNO | EINVAL),
+#endif
+        ALLOW(memfd_create),
         ALLOW(read),
         ALLOW(pread64),
         ALLOW(write),

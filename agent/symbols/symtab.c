@@ -3,36 +3,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "symbols/elf_symbols.h"
-#include "symbols/entry_points.h"
-#include "symbols/frame_ranges.h"
-#include "symbols/plt.h"
-
-// How far back the parent of an OpenMP region is sought, in functions.
-#define REGION_PARENT_REACH 64
-// A gap between known functions that is larger than this may hold several.
-#define SMALL_GAP 32
-
-struct symtab {
-    struct symtab_inputs inputs;
-    const char *origin;
-    GArray *symbols;
-    GArray *sized; // ranges of `symbols`
-    GHashTable *functions;
-    // Made on first use.
-    GArray *labels, *variables, *frames, *entry_points;
-    struct plt *plt;
-};
-
-static const struct symbol *symbol_at(const struct symtab *symtab, uint32_t index)
-{
-    return &g_array_index(symtab->symbols, struct symbol, index);
-}
-
-static bool is_code(const struct symbol *symbol)
-{
-    return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC || symbol->type == STT_NOTYPE;
-}
+#include "symbols/symtab_parts.h"
 
 // Of aliases, the name that programs call is best: `write`, not `__GI___libc_write`.
 static bool is_better_alias(const struct symbol *a, const struct symbol *b)
@@ -47,8 +18,8 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 }
 
 // Aliases lie side by side, and a search finds the last of them.
-static const struct symbol *best_symbol(const struct symtab *symtab, const GArray *ranges,
-                                        const struct range *found)
+const struct symbol *symtab_best_alias(const struct symtab *symtab, const GArray *ranges,
+                                       const struct range *found)
 {
     const struct symbol *best = symbol_at(symtab, found->value);
     for (const struct range *alias = found; alias-- > (const struct range *)ranges->data;) {
@@ -85,13 +56,14 @@ struct symtab *symtab_create(const struct symtab_inputs *inputs)
 {
     struct symtab *symtab = g_new0(struct symtab, 1);
     symtab->inputs = *inputs;
+    symtab->has_dwarf = mapped_elf_has_dwarf(inputs->binary) || mapped_elf_has_dwarf(inputs->debug);
     symtab->symbols = g_array_new(false, false, sizeof(struct symbol));
     symtab->origin = read_symbols(inputs, symtab->symbols);
     symtab->functions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, function_free);
     symtab->sized = ranges_new();
     for (uint32_t i = 0; i < symtab->symbols->len; i++) {
         const struct symbol *symbol = symbol_at(symtab, i);
-        if (is_code(symbol))
+        if (symbol_is_code(symbol))
             ranges_add(symtab->sized, symbol->start, symbol->start + symbol->size, i);
     }
     ranges_sort(symtab->sized);
@@ -109,6 +81,7 @@ void symtab_destroy(struct symtab *symtab)
     g_clear_pointer(&symtab->variables, g_array_unref);
     g_clear_pointer(&symtab->frames, g_array_unref);
     g_clear_pointer(&symtab->entry_points, g_array_unref);
+    g_clear_pointer(&symtab->homes, g_hash_table_unref);
     plt_destroy(symtab->plt);
     g_free(symtab);
 }
@@ -127,105 +100,6 @@ GPtrArray *symtab_source_names(const struct symtab *symtab)
     return names;
 }
 
-static void read_unsized_code(struct symtab *symtab)
-{
-    if (symtab->labels)
-        return;
-    symtab->frames = frame_ranges_read(symtab->inputs.binary);
-    symtab->plt = plt_read(symtab->inputs.binary);
-    symtab->labels = ranges_new();
-    for (uint32_t i = 0; i < symtab->symbols->len; i++) {
-        const struct symbol *symbol = symbol_at(symtab, i);
-        if (is_code(symbol) && !symbol->size)
-            ranges_add(symtab->labels, symbol->start, symbol->start + 1, i);
-    }
-    ranges_sort(symtab->labels);
-}
-
-// Narrows `gap` to the last of the points at or before the address, and the first after it.
-static void narrow_between(const GArray *points, uint64_t elf_addr, struct range *gap)
-{
-    struct range between = {0, UINT64_MAX};
-    ranges_narrow_gap(points, elf_addr, &between);
-    gap->end = MIN(gap->end, between.end);
-    if (between.start)
-        gap->start = MAX(gap->start, between.start - 1);
-}
-
-static bool is_stripped(const struct symtab *symtab)
-{
-    return symtab->inputs.binary && (!*symtab->origin || strcmp(symtab->origin, "dynsym") == 0);
-}
-
-// The bounds of code that no sized symbol or stub covers. Hand-written assembly often has only a
-// label, which reaches to whatever is known to start next.
-static struct range unsized_bounds(struct symtab *symtab, uint64_t elf_addr)
-{
-    const struct range *frame = ranges_find(symtab->frames, elf_addr);
-    if (frame) {
-        struct range bounds = *frame;
-        ranges_narrow_gap(symtab->sized, elf_addr, &bounds);
-        return bounds;
-    }
-    const struct mapped_elf *file = symtab->inputs.binary ?: symtab->inputs.debug;
-    struct range gap = {0};
-    if (!file || !mapped_elf_code_bounds(file, elf_addr, &gap.start, &gap.end))
-        return gap;
-
-    ranges_narrow_gap(symtab->sized, elf_addr, &gap);
-    ranges_narrow_gap(symtab->frames, elf_addr, &gap);
-    narrow_between(symtab->labels, elf_addr, &gap);
-    bool may_hold_several = gap.end - gap.start > SMALL_GAP && is_stripped(symtab);
-    if (may_hold_several && !symtab->entry_points)
-        symtab->entry_points = entry_points_find(file);
-    if (may_hold_several)
-        narrow_between(symtab->entry_points, elf_addr, &gap);
-    return gap;
-}
-
-// Whether x86 code holds an address, absolute or relative to the end of its own four bytes.
-static bool refers_to(const struct symtab *symtab, const struct range *code, uint64_t target)
-{
-    struct bytes bytes = mapped_elf_image(symtab->inputs.binary, code->start);
-    for (size_t at = 0; at + sizeof(int32_t) <= MIN(bytes.left, code->end - code->start); at++) {
-        int32_t value = 0;
-        memcpy(&value, bytes.at + at, sizeof value);
-        if ((uint64_t)value == target ||
-            code->start + at + sizeof value + (uint64_t)value == target)
-            return true;
-    }
-    return false;
-}
-
-// Before version 17, clang does not put the parent's name in that of a region.
-static char *with_region_parent(const struct symtab *symtab, const struct range *region,
-                                const char *name)
-{
-    const struct range *first = (const struct range *)symtab->sized->data;
-    // The parent refers to a wrapper, which follows a body that has debug info.
-    if (strstr(name, "_debug__") && region + 1 < first + symtab->sized->len)
-        region++;
-    for (ptrdiff_t back = 1; back <= MIN(REGION_PARENT_REACH, region - first); back++) {
-        const char *parent = symbol_at(symtab, region[-back].value)->name;
-        if (*parent != '.' && refers_to(symtab, region - back, region->start))
-            return g_strconcat(parent, name, NULL);
-    }
-    return g_strdup(name);
-}
-
-// The vDSO exports stubs that jump to its unnamed functions.
-static const struct symbol *stub_that_jumps_to(const struct symtab *symtab, uint64_t start)
-{
-    if (g_strcmp0(symtab->inputs.module_name, "[vdso]") != 0)
-        return NULL;
-    for (unsigned i = 0; i < symtab->sized->len; i++) {
-        const struct range *stub = &g_array_index(symtab->sized, struct range, i);
-        if (stub->end - stub->start <= 16 && refers_to(symtab, stub, start))
-            return best_symbol(symtab, symtab->sized, ranges_find(symtab->sized, stub->start));
-    }
-    return NULL;
-}
-
 static struct demangled names_of(const struct symtab *symtab, const char *symbol)
 {
     if (!symtab->inputs.go || symbol_is_mangled(symbol))
@@ -240,7 +114,7 @@ static const char *slot_symbol(const struct symtab *symtab, const struct plt_slo
     if (!slot || slot->symbol)
         return slot ? slot->symbol : NULL;
     const struct range *chooser = ranges_find(symtab->sized, slot->chooser);
-    return chooser ? best_symbol(symtab, symtab->sized, chooser)->name : NULL;
+    return chooser ? symtab_best_alias(symtab, symtab->sized, chooser)->name : NULL;
 }
 
 static struct function *function_new(struct symtab *symtab, const struct range *bounds,
@@ -266,27 +140,18 @@ static void append_plt(char **name)
 
 static const struct function *unsized_function(struct symtab *symtab, uint64_t elf_addr)
 {
-    read_unsized_code(symtab);
-    struct range bounds;
-    const struct plt_slot *slot = plt_stub_at(symtab->plt, elf_addr, &bounds);
-    if (!slot)
-        bounds = unsized_bounds(symtab, elf_addr);
+    const struct plt_slot *slot = NULL;
+    const struct symbol *symbol = NULL;
+    struct range bounds = symtab_gap_at(symtab, elf_addr, &slot, &symbol);
     struct function *function = g_hash_table_lookup(symtab->functions, &bounds.start);
     if (function)
         return function;
+    function = function_new(symtab, &bounds, symbol ? symbol->name : slot_symbol(symtab, slot));
     if (slot) {
-        function = function_new(symtab, &bounds, slot_symbol(symtab, slot));
         append_plt(&function->names.name);
         append_plt(&function->names.full_name);
-        return function;
     }
-    const struct range *label = bounds.end ? ranges_find(symtab->labels, bounds.start) : NULL;
-    // The unwind data of a signal trampoline starts one byte early.
-    if (!label && bounds.end > bounds.start + 1)
-        label = ranges_find(symtab->labels, bounds.start + 1);
-    const struct symbol *symbol = label ? best_symbol(symtab, symtab->labels, label)
-                                        : stub_that_jumps_to(symtab, bounds.start);
-    return function_new(symtab, &bounds, symbol ? symbol->name : NULL);
+    return function;
 }
 
 const struct function *symtab_function(struct symtab *symtab, uint64_t elf_addr)
@@ -297,12 +162,9 @@ const struct function *symtab_function(struct symtab *symtab, uint64_t elf_addr)
     struct function *function = g_hash_table_lookup(symtab->functions, &range->start);
     if (function)
         return function;
-    function = function_new(symtab, range, best_symbol(symtab, symtab->sized, range)->name);
-    if (g_str_has_prefix(function->symbol, ".omp_outlined.")) {
-        g_autofree char *symbol = with_region_parent(symtab, range, function->symbol);
-        demangled_clear(&function->names);
-        function->names = demangle(symbol);
-    }
+    const struct symbol *symbol = symtab_best_alias(symtab, symtab->sized, range);
+    function = function_new(symtab, range, symbol->name);
+    symtab_tell_apart(symtab, range, symbol, &function->names);
     return function;
 }
 
@@ -315,8 +177,8 @@ static char *short_name(const struct symtab *symtab, const char *symbol)
 
 char *symtab_slot_name(struct symtab *symtab, uint64_t elf_addr)
 {
-    read_unsized_code(symtab);
-    const char *symbol = slot_symbol(symtab, plt_slot_at(symtab->plt, elf_addr));
+
+    const char *symbol = slot_symbol(symtab, plt_slot_at(symtab_plt(symtab), elf_addr));
     return symbol ? short_name(symtab, symbol) : NULL;
 }
 
@@ -334,7 +196,8 @@ char *symtab_variable(struct symtab *symtab, uint64_t elf_addr)
     const struct range *range = ranges_find(symtab->variables, elf_addr);
     if (!range)
         return NULL;
-    g_autofree char *name = short_name(symtab, best_symbol(symtab, symtab->variables, range)->name);
+    g_autofree char *name =
+        short_name(symtab, symtab_best_alias(symtab, symtab->variables, range)->name);
     return elf_addr == range->start
                ? g_steal_pointer(&name)
                : g_strdup_printf("%s+0x%" PRIx64, name, elf_addr - range->start);

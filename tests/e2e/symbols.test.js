@@ -12,6 +12,8 @@ const splitOff = (scratch, debugFile = "layered.debug") => {
   scratch.run(["objcopy", "--strip-all", `--add-gnu-debuglink=${debugFile}`, "layered"]);
 };
 
+const pack = (scratch) => scratch.run(["sh", "-c", "llvm-dwp layered*.dwo -o layered.dwp && rm layered*.dwo"]);
+
 const BUILDS = {
   "gcc, DWARF 5": { flags: ["-gdwarf-5"] },
   "gcc, DWARF 4, not PIE, gold": { flags: ["-gdwarf-4", "-no-pie", "-fuse-ld=gold"] },
@@ -23,6 +25,9 @@ const BUILDS = {
   "split DWARF 4 from gcc": { flags: ["-gdwarf-4", "-gsplit-dwarf"] },
   "split DWARF 5 from clang": { flags: ["-gdwarf-5", "-gsplit-dwarf"], compiler: "clang" },
   "a hidden build folder": { flags: ["-g", "-fdebug-prefix-map=FOLDER=."] },
+  "split DWARF and a hidden build folder": { flags: ["-g", "-gsplit-dwarf", "-fdebug-prefix-map=FOLDER=."] },
+  "a DWARF 4 package": { flags: ["-gdwarf-4", "-gsplit-dwarf"], change: pack },
+  "a DWARF 5 package": { flags: ["-gdwarf-5", "-gsplit-dwarf"], compiler: "clang", change: pack },
   "a debug link": { flags: ["-g"], change: splitOff },
   "a debug link and no build id": { flags: ["-g", "-Wl,--build-id=none"], change: splitOff },
   "a file shared by dwz": {
@@ -41,6 +46,18 @@ for (const [name, { flags, compiler, change }] of Object.entries(BUILDS)) {
     scratch.record(["--", "./layered"]);
     assert.ok(share(scratch.stacks(), through("main", "digest", "stir", "mix")) > 0.5);
     assert.ok(!assertLayered(scratch).diagnostics.some(({ code }) => /source|line|debug/.test(code)));
+  });
+}
+
+for (const flags of [[], ["-g"]]) {
+  test(`private functions of one name stay apart ${flags.length ? "with" : "without"} debug info`, (scratch) => {
+    for (const name of ["one", "two"])
+      fs.writeFileSync(scratch.path(`${name}.c`), `#include "work.h"\nKEEP_FRAME static void step(void) { WORK_FOR(0.04); }\nvoid ${name}(void) { step(); }\n`);
+    fs.writeFileSync(scratch.path("main.c"), "void one(void), two(void);\nint main(void) { one(); two(); }\n");
+    scratch.run(["gcc", "-O2", ...flags, `-I${PROGRAMS}`, "main.c", "one.c", "two.c", "-o", "twins"]);
+    scratch.record(["--", "./twins"]);
+    const steps = scratch.view("hotspots").rows.filter((row) => row.function === "step");
+    assert.deepEqual(steps.map((row) => `${row.function_full} ${row.file}`.match(/\w+\.c/)[0]).sort(), ["one.c", "two.c"]);
   });
 }
 
@@ -125,14 +142,20 @@ test("Rust is demangled", (scratch) => {
   assertHottestLine(scratch, "orbit::physics::Orbit::advance", "orbit.rs");
 });
 
-for (const flags of [[], ["-ldflags=-s -w"]]) {
-  test(`Go has names and lines${flags.length ? " when stripped" : ""}`, (scratch) => {
-    scratch.run(["go", "build", ...flags, "-o", "ledger", path.join(SOURCES, "ledger.go")], { env: { ...process.env, GOCACHE: scratch.path("cache") } });
-    scratch.record(["--", "./ledger"]);
-    assert.equal(topFunction(scratch), "main.(*Ledger).Settle");
-    assertHottestLine(scratch, "main.(*Ledger).Settle", "ledger.go");
-  });
-}
+test("Go has the same names, lines and inline chains when stripped", (scratch) => {
+  scratch.run(["go", "build", "-o", "whole", path.join(SOURCES, "ledger.go")], { env: { ...process.env, GOCACHE: scratch.path("cache") } });
+  scratch.run(["strip", "whole", "-o", "ledger"]);
+  scratch.record(["--", "./ledger"]);
+  assert.equal(topFunction(scratch), "main.(*Ledger).Settle");
+  assertHottestLine(scratch, "main.(*Ledger).Settle", "ledger.go");
+
+  assert.deepEqual(compareWithLlvm(scratch, "whole", 1000).differences.slice(0, 3), []);
+  const addresses = functionsOf(scratch, "whole").map(({ start, size }) => start + (size >> 1));
+  const [byDwarf, byTable] = ["whole", "ledger"].map((file) => lookUp(scratch, file, addresses));
+  const inlined = addresses.map((_, i) => i).filter((i) => byDwarf[i].length > 1);
+  const differing = inlined.filter((i) => JSON.stringify(byDwarf[i]) !== JSON.stringify(byTable[i]));
+  assert.ok(inlined.length > 50 && differing.length < inlined.length / 20, `${differing.length} of ${inlined.length} differ`);
+});
 
 test("kernel functions are named as /proc/kallsyms names them", NEEDS_ROOT, (scratch) => {
   scratch.record(["--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=64k", "count=400"]);

@@ -1,5 +1,7 @@
 // The first byte says which table of a binary the rest is.
 #include "../unit/elf_builder.h"
+#include "base/cleanup.h"
+#include "symbols/dwarf_package.h"
 #include "symbols/kernel.h"
 #include "symbols/line_checksum.h"
 #include "symbols/symtab.h"
@@ -15,10 +17,11 @@ static void look_up(const struct mapped_elf *file)
          address += 7) {
         g_assert(symtab_function(symtab, address)->names.name);
         g_free(symtab_variable(symtab, address));
-        const char *path = NULL;
-        uint32_t line = 0;
-        g_assert(!go || !go_table_line(go, address, &path, &line) || *path);
+        struct go_frame frames[GO_DEEPEST_CHAIN];
+        size_t depth = go ? go_table_chain(go, address, frames) : 0;
+        g_assert(!depth || !frames[depth - 1].name);
     }
+    fd_clear(&(int){dwarf_package_extract(file, 1)});
     symtab_destroy(symtab);
     go_table_destroy(go);
 }
@@ -37,8 +40,13 @@ static void read_text(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct built_section kinds[] = {
-        {".eh_frame", SHT_PROGBITS}, {".gopclntab", SHT_PROGBITS}, {".plt", SHT_PROGBITS},
-        {".note", SHT_NOTE},         {".symtab", SHT_SYMTAB},      {".rela.plt", SHT_RELA},
+        {".eh_frame", SHT_PROGBITS},
+        {".gopclntab", SHT_PROGBITS},
+        {".plt", SHT_PROGBITS},
+        {".note", SHT_NOTE},
+        {".symtab", SHT_SYMTAB},
+        {".rela.plt", SHT_RELA},
+        {".debug_cu_index", SHT_PROGBITS},
     };
     if (size < 2)
         return 0;
