@@ -13,21 +13,20 @@ struct command {
     GString *added;
 };
 
-static const char *variable(const struct command *command, const char *name)
+const char *runtime_launch_variable(const GPtrArray *env, const char *name)
 {
-    for (unsigned i = command->env->len; i-- > 0;) {
-        const char *setting = command->env->pdata[i];
+    for (unsigned i = env->len; i-- > 0;) {
+        const char *setting = env->pdata[i];
         if (g_str_has_prefix(setting, name) && setting[strlen(name)] == '=')
             return setting + strlen(name) + 1;
     }
     return getenv(name);
 }
 
-// The file that execvp() will run, with links followed, or NULL.
-static char *find_executable(const struct command *command, const char *cwd)
+char *runtime_launch_executable(const GPtrArray *words, const GPtrArray *env, const char *cwd)
 {
-    const char *word = command->words->pdata[0];
-    const char *search = variable(command, "PATH") ?: "/bin:/usr/bin";
+    const char *word = words->pdata[0];
+    const char *search = runtime_launch_variable(env, "PATH") ?: "/bin:/usr/bin";
     g_auto(GStrv) folders = g_strsplit(strchr(word, '/') ? "." : search, ":", -1);
     g_autofree char *base = g_canonicalize_filename(cwd ?: ".", NULL);
     for (char **folder = folders; *folder; folder++) {
@@ -56,7 +55,7 @@ static void add_options(struct command *command, const char *const *options)
 
 static bool mentions(const struct command *command, const char *variable_name, const char *option)
 {
-    bool found = strstr(variable(command, variable_name) ?: "", option);
+    bool found = strstr(runtime_launch_variable(command->env, variable_name) ?: "", option);
     for (unsigned i = 1; i < command->words->len; i++)
         found |= strstr(command->words->pdata[i], option) != NULL;
     return found;
@@ -95,7 +94,8 @@ static bool adjust_node(struct command *command)
 static bool adjust_dotnet(struct command *command)
 {
     static const char setting[] = "DOTNET_PerfMapEnabled=1";
-    if (variable(command, "DOTNET_PerfMapEnabled") || variable(command, "COMPlus_PerfMapEnabled"))
+    if (runtime_launch_variable(command->env, "DOTNET_PerfMapEnabled") ||
+        runtime_launch_variable(command->env, "COMPlus_PerfMapEnabled"))
         return false;
     g_ptr_array_add(command->env, g_strdup(setting));
     g_string_append_printf(command->added, " %s", setting);
@@ -117,7 +117,7 @@ enum runtime_kind runtime_launch_adjust(GPtrArray *words, GPtrArray *env, const 
 {
     g_autoptr(GString) added = g_string_new(NULL);
     struct command command = {words, env, added};
-    g_autofree char *executable = find_executable(&command, cwd);
+    g_autofree char *executable = runtime_launch_executable(words, env, cwd);
     enum runtime_kind kind = executable ? kind_of_executable(executable) : RUNTIME_OTHER;
     bool asked_for_names = (kind == RUNTIME_JAVA && adjust_java(&command, executable)) ||
                            (kind == RUNTIME_NODE && adjust_node(&command)) ||

@@ -10,3 +10,9 @@
 // files of names are then our doing, or RUNTIME_OTHER.
 enum runtime_kind runtime_launch_adjust(GPtrArray *words, GPtrArray *env, const char *cwd,
                                         GPtrArray *diagnoses);
+
+// The value that the command will see, or NULL.
+const char *runtime_launch_variable(const GPtrArray *env, const char *name);
+
+// The file that execvp() will run, with links followed, or NULL. The caller frees it.
+char *runtime_launch_executable(const GPtrArray *words, const GPtrArray *env, const char *cwd);
