@@ -5,12 +5,18 @@ import { themed } from "./palette";
 export const LEVEL_HEIGHT = 20;
 const PADDING = 4;
 
+export interface Paint {
+  fill: string;
+  /** Of the label, where that is not the page's own text colour. */
+  ink?: string;
+}
+
 export interface FlameScene<Node> {
   levels: Levels<Node>;
   width: number;
   height: number;
   scrollTop: number;
-  colour: (node: Node) => string;
+  paint: (node: Node) => Paint;
   outlined?: Box<Node>;
 }
 
@@ -33,12 +39,13 @@ export function drawFlame<Node extends { function: string }>(
     const [left, top, boxWidth, boxHeight] = rectangle(box);
     if (boxWidth <= 0) continue;
     context.globalAlpha = box.ancestor ? 0.45 : 1;
-    context.fillStyle = box.node ? scene.colour(box.node) : themed("line");
+    const { fill, ink }: Paint = box.node ? scene.paint(box.node) : { fill: themed("line") };
+    context.fillStyle = fill;
     context.fillRect(left, top, boxWidth, boxHeight);
     context.globalAlpha = 1;
     const room = boxWidth - 2 * PADDING;
     const label = shortened(box.node?.function ?? "all", Math.floor(room / letterWidth));
-    context.fillStyle = themed("text");
+    context.fillStyle = (!box.ancestor && ink) || themed("text");
     if (label) context.fillText(label, left + PADDING, top + LEVEL_HEIGHT / 2, room);
   }
   if (!outlined) return;

@@ -36,7 +36,7 @@ export const MODULE_TINTS: Tint[] = [ORANGE, BLUE, GREEN, YELLOW, VIOLET];
 export function frameColour(tint: Tint, name = ""): string {
   const shade = name ? (((name.length * 7 + name.charCodeAt(name.length >> 1)) % 5) - 2) * 1.3 : 0;
   const { hue, vivid, lighter } = tint ?? GREY;
-  const lightness = Number(themed("frame-lightness")) + lighter * Number(themed("frame-contrast")) + shade;
+  const lightness = Number(themed("frame-lightness")) + lighter + shade;
   return `hsl(${hue} ${Number(themed("frame-saturation")) * vivid}% ${lightness}%)`;
 }
 

@@ -40,6 +40,11 @@ export function drawLane(context: CanvasRenderingContext2D, track: Track, lane: 
   const born = position(track, lane.start_s);
   context.fillStyle = themed("sunken");
   context.fillRect(born, 0, position(track, lane.end_s) - born, track.height);
+  // Waits are known by the interval, which may reach past a short thread's life.
+  const margin = track.reply.bucket_s;
+  const [first, last] = [position(track, lane.start_s - margin), position(track, lane.end_s + margin)];
+  context.rect(first, 0, last - first, track.height);
+  context.clip();
   drawStates(context, track, lane);
   context.font = `9px ${themed("mono")}`;
   context.textBaseline = "middle";

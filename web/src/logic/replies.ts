@@ -285,31 +285,3 @@ export interface Module {
   looked_in: string[];
   diagnostics: Diagnosis[];
 }
-
-/** `change` is the difference on the scale that the comparison is made by. */
-export interface Difference {
-  before: number;
-  after: number;
-  delta: number;
-  before_share: number;
-  after_share: number;
-
-  change: number;
-  significant: boolean;
-}
-
-export interface DiffRow extends Difference {
-  function: string;
-  module: string;
-  with_callees: Difference;
-}
-
-export interface Diff extends Page<DiffRow> {
-  whole: Difference;
-}
-
-export interface DiffFlame extends Flame {
-  whole: Difference;
-  ancestors: (FlameNode & Difference)[];
-  rows: (FlameNode & Difference)[];
-}

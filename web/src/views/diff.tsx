@@ -1,8 +1,9 @@
 // Two results compared: by function, and as a flame graph of the later one coloured by what changed.
 import { blend, themed } from "../drawing/palette";
+import { relative, verdict, type Diff, type Difference, type DiffFlame, type DiffRow } from "../logic/difference";
 import { percent, ratio, signed } from "../logic/format";
 import { subject, type Changes } from "../logic/place";
-import type { Diff, Difference, DiffFlame, DiffRow, Unit } from "../logic/replies";
+import type { Unit } from "../logic/replies";
 import { largest } from "../logic/states";
 import { change, go, href, place, usePlace } from "../state/address";
 import { withQuery } from "../state/api";
@@ -29,12 +30,6 @@ function diffPath(query: Changes): string {
 
 const showSource = (row: { function: string; module: string }) =>
   go({ result: place.value.after, view: "source", ...subject(row) });
-const verdict = ({ significant, change: by }: Difference) =>
-  !significant ? "within noise" : by > 0 ? "slower" : "faster";
-
-function relative({ before, after }: Difference): string {
-  return !before ? "new" : !after ? "gone" : signed(after / before - 1, percent);
-}
 
 function Whole({ whole, unit }: { whole: Difference; unit: Unit }) {
   const format = amount(unit);
@@ -127,7 +122,7 @@ function DiffGraph() {
         <Whole whole={reply.whole} unit={reply.unit} />
         <FlameGraph
           graph={reply}
-          colour={(node) => (node.significant ? shade(ratio(node.change, most)) : themed("line"))}
+          paint={(node) => ({ fill: node.significant ? shade(ratio(node.change, most)) : themed("line") })}
           describe={(node) =>
             `${format(node.before)} (${percent(node.before_share)}) → ${format(node.after)} (${percent(node.after_share)}): ${verdict(node)}`
           }

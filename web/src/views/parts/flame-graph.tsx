@@ -1,7 +1,7 @@
 // A flame graph, the root at the top. A click or Enter zooms to a frame; the arrow keys walk the frames.
 import type { ComponentChildren } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
-import { drawFlame, LEVEL_HEIGHT } from "../../drawing/flame";
+import { drawFlame, LEVEL_HEIGHT, type Paint } from "../../drawing/flame";
 import { boxAt, boxWithPath, layOut, neighbour, pathOf, type Box } from "../../logic/flame";
 import type { FlameNode } from "../../logic/replies";
 import { clamp } from "../../logic/span";
@@ -11,7 +11,7 @@ import { hasModifier, pointerAt, useViewport } from "./hooks";
 
 interface FlameGraphProps<Node> {
   graph: { ancestors: Node[]; rows: Node[]; total: number };
-  colour: (node: Node) => string;
+  paint: (node: Node) => Paint;
   /** The figures of a frame, in a line. */
   describe: (node: Node) => string;
   /** Shown below the graph. */
@@ -22,7 +22,7 @@ interface FlameGraphProps<Node> {
 
 export function FlameGraph<Node extends FlameNode>({
   graph,
-  colour,
+  paint,
   describe,
   footer,
   onZoom,
@@ -81,7 +81,7 @@ export function FlameGraph<Node extends FlameNode>({
           >
             <Canvas
               {...viewport}
-              draw={(context) => drawFlame(context, { ...viewport, levels, colour, outlined: hovered ?? focused })}
+              draw={(context) => drawFlame(context, { ...viewport, levels, paint, outlined: hovered ?? focused })}
             />
           </div>
         </div>

@@ -58,7 +58,21 @@ export function Metrics({ metrics }: { metrics: Metric[] }) {
   );
 }
 
-function OverTime({ metric, times, values }: { metric: Metric; times: number[]; values: (number | null)[] }) {
+/** These come over time only, under every analysis. */
+const USAGE = [
+  { name: "resident_bytes", title: "Resident memory", unit: "bytes" },
+  { name: "page_faults_per_s", title: "Page faults", unit: "per-second" },
+];
+
+function OverTime({
+  metric,
+  times,
+  values,
+}: {
+  metric: Pick<Metric, "title" | "unit">;
+  times: number[];
+  values: (number | null)[];
+}) {
   const { unit } = metric;
   const scene = useMemo(
     () => ({
@@ -137,11 +151,12 @@ function CounterCards(reply: Counters) {
       <Card title="Metrics">
         <Metrics metrics={metrics} />
       </Card>
-      {metrics.map((metric) => {
+      {[...metrics, ...USAGE].map((metric) => {
         const values = series.metrics[metric.name];
         return (
-          values &&
-          values.length > 1 && <OverTime key={metric.name} metric={metric} times={series.time_s} values={values} />
+          values?.some((value) => value !== null) && (
+            <OverTime key={metric.name} metric={metric} times={series.time_s} values={values} />
+          )
         );
       })}
       <Functions {...reply} />

@@ -50,8 +50,10 @@ export function FlameView() {
     return [tint ? node.module : "Other", tint];
   };
   const matched = loading.reply?.matched_share;
-  const colour = (node: FlameNode) =>
-    matched === undefined || node.matched ? frameColour(group(node)[1], node.function) : themed("sunken");
+  const paint = (node: FlameNode) =>
+    matched === undefined || node.matched
+      ? { fill: frameColour(group(node)[1], node.function), ink: themed("on-frame") }
+      : { fill: themed("sunken"), ink: themed("muted") };
 
   const graph = (reply: Flame) => {
     const format = amount(reply.unit);
@@ -59,7 +61,7 @@ export function FlameView() {
     return (
       <FlameGraph
         graph={reply}
-        colour={colour}
+        paint={paint}
         describe={(node) =>
           `${format(node.total)} (${percent(ratio(node.total, reply.total))}) · self ${format(node.self)} · ${count(node.total_samples)} samples`
         }

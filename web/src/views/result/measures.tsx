@@ -134,7 +134,7 @@ export function measureColumns({ reply, by, scale, isCode }: Shape): Choice[] {
         cell: (row) => figure(row.events?.[event], count),
       }),
     ),
-    choice("module", isCode, textColumn("Module", "module", 110, 0.7)),
+    choice("module", isCode, textColumn("Module", "module", 130, 0.7)),
     choice("file", isCode && by === "self" && rows.some((row) => row.file), {
       title: "Source file",
       sort: by === "self" ? "file" : undefined,

@@ -16,7 +16,13 @@ export const waitKey = (wait: Wait) => `${wait.kind} ${wait.object} ${wait.funct
 export function waitColumns(rows: Wait[]): Column<Wait>[] {
   const scale = largest(rows.map((wait) => wait.wait_s));
   return [
-    textColumn("Object", "object", 110, 2, "mono"),
+    {
+      title: "Object",
+      sort: "object",
+      width: 110,
+      grow: 2,
+      cell: ({ object }) => <Text text={object || "–"} class={object ? "mono" : "muted"} />,
+    },
     textColumn("Kind", "kind", 92),
     textColumn("Waiting function", "function", 130, 2, "mono"),
     numberColumn("Wait time", "wait_s", seconds),

@@ -37,8 +37,14 @@ export function Hover({ at, time, reply, lane }: { at: Point; time: number; repl
   );
   const frames = settled === wanted && !stale ? stacks?.rows[0]?.frames : undefined;
 
+  // The states are estimated apart, so in one bucket they may add up to more than one thread.
+  const states = statesAt(series, bucket);
+  const whole = Math.max(
+    1,
+    states.reduce((sum, [, value]) => sum + value, 0),
+  );
   const size = (value: number) =>
-    reply.unit === "events" ? count(value) : lane ? percent(Math.min(1, value)) : value.toFixed(1);
+    reply.unit === "events" ? count(value) : lane ? percent(value / whole) : value.toFixed(1);
   const within = ({ start_s, end_s }: { start_s: number; end_s: number }) => time >= start_s && time <= end_s;
   const task = lane?.tasks?.findLast(within);
   return (
@@ -48,12 +54,7 @@ export function Hover({ at, time, reply, lane }: { at: Point; time: number; repl
       </b>
       {reply.pauses.some(within) && "The recording was paused."}
       {task && `Task: ${task.name}`}
-      <Legend
-        entries={statesAt(series, bucket).map(([state, value]) => [
-          `${STATE_NAMES[state]} ${size(value)}`,
-          `var(--${state})`,
-        ])}
-      />
+      <Legend entries={states.map(([state, value]) => [`${STATE_NAMES[state]} ${size(value)}`, `var(--${state})`])} />
       {frames && <Frames frames={frames} most={FRAMES} />}
     </Tip>
   );
