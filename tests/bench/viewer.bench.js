@@ -18,14 +18,23 @@ function keepTime(parts) {
   const note = (changes) => {
     for (const part of parts) if (changes.some((change) => isIn(part, change))) clock.changes[part] = performance.now();
   };
-  new MutationObserver(note).observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
+  new MutationObserver(note).observe(document, {
+    subtree: true,
+    childList: true,
+    characterData: true,
+    attributes: true,
+  });
 }
 
 /** Milliseconds from the action's input, or from the page's start, until `part` has stopped changing. */
 async function timed(viewer, part, action) {
   await action();
   do await viewer.settled();
-  while (await viewer.page.evaluate(() => performance.now() - Math.max(window.clock.input, ...Object.values(window.clock.changes)) < 250));
+  while (
+    await viewer.page.evaluate(
+      () => performance.now() - Math.max(window.clock.input, ...Object.values(window.clock.changes)) < 250,
+    )
+  );
   return viewer.page.evaluate((name) => window.clock.changes[name] - window.clock.input, part);
 }
 
@@ -53,7 +62,9 @@ async function coldOpening(browser, agent) {
   const viewer = await Viewer.open(browser, agent);
   await viewer.page.addInitScript(keepTime, [TABLE, VIEW]);
   await viewer.visit();
-  const bytes = await viewer.page.evaluate(() => performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0));
+  const bytes = await viewer.page.evaluate(() =>
+    performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0),
+  );
   const milliseconds = await timed(viewer, VIEW, () => viewer.control("link", "large").click());
   await viewer.page.close();
   return { bytes, milliseconds };
@@ -80,8 +91,19 @@ export default async function (scratch) {
     });
     return [
       ...rows,
-      { measure: "Opening the large result cold (peer: hotline report)", hotline: cold.milliseconds, peer: report.wall * 1000, unit: "ms", goal: "no longer" },
-      { measure: "The first page with its data, compressed", hotline: cold.bytes / 1000, unit: "kB", goal: "under 200" },
+      {
+        measure: "Opening the large result cold (peer: hotline report)",
+        hotline: cold.milliseconds,
+        peer: report.wall * 1000,
+        unit: "ms",
+        goal: "no longer",
+      },
+      {
+        measure: "The first page with its data, compressed",
+        hotline: cold.bytes / 1000,
+        unit: "kB",
+        goal: "under 200",
+      },
     ];
   } finally {
     await browser.close();

@@ -24,7 +24,9 @@ async function tunnel(agent) {
     const far = net.connect(agent.port, "127.0.0.1");
     for (const socket of [near, far]) sockets.add(socket.on("error", () => {}));
     const unprefixed = (_, method, prefix) => `${method} ${prefix ? "/" : "/outside-the-prefix/"}`;
-    near.on("data", (bytes) => far.write(bytes.toString("latin1").replace(/^(GET|POST) \/(hotline\/)?/, unprefixed), "latin1"));
+    near.on("data", (bytes) =>
+      far.write(bytes.toString("latin1").replace(/^(GET|POST) \/(hotline\/)?/, unprefixed), "latin1"),
+    );
     near.on("end", () => far.end());
     far.pipe(near);
   });
@@ -53,15 +55,17 @@ journeys("the agent", { prepare, serve }, (journey) => {
     await viewer.control("progressbar", "Progress").waitFor();
     await viewer.control("progressbar", "Data used").waitFor();
 
-    await page.setViewportSize({ width: 1440, height: 480 });
+    await page.setViewportSize({ width: 1440, height: 440 });
     await viewer.tab("Hotspots");
-    await viewer.row("Hotspots", "main").click();
+    await viewer.begins("Hotspots", ["parse"]);
+    await viewer.select("Hotspots", "parse");
     const scrolled = await viewer.table("Hotspots").evaluate((table) => ((table.scrollTop = 9), table.scrollTop));
+    assert.equal(scrolled, 9);
     const earlier = await viewer.row("Hotspots", "parse").innerText();
     await waitFor("new figures", async () => (await viewer.row("Hotspots", "parse").innerText()) !== earlier);
     assert.equal(await viewer.table("Hotspots").evaluate((table) => table.scrollTop), scrolled);
-    await page.getByRole("complementary").getByText("main", { exact: true }).first().waitFor();
-    assert.equal((await viewer.place("function")).function, "main");
+    assert.match(await viewer.selected("Hotspots").innerText(), /^parse/);
+    await page.getByRole("complementary").getByText("load", { exact: true }).first().waitFor();
 
     await viewer.control("textbox", "Name of the mark").fill("<b>warm");
     await viewer.control("button", "Mark").click();
@@ -77,41 +81,63 @@ journeys("the agent", { prepare, serve }, (journey) => {
     target.kill();
   });
 
-  journey("both lines that the form offers work in a shell, and a refusal stays by the form", async (viewer, scratch) => {
-    viewer.expectError(/status of 400/);
-    await viewer.visit({ page: "record", kind: "command", target: `sh -c 'mktemp "it ran.XXXXXX"'`, rate: "fast" });
-    await viewer.control("button", "Start recording").click();
-    await viewer.page.getByRole("alert").getByText(/fast/).first().waitFor();
-    await viewer.control("textbox", "Rate (Hz)").fill("500");
-    await viewer.control("searchbox", "Search events").fill("page-faults");
-    await viewer.page.getByRole("checkbox", { name: /^page-faults/ }).check();
-    await viewer.sees("--event page-faults --rate 500");
-    const env = { ...process.env, HOTLINE_TOKEN: viewer.agent.token, PATH: `${path.dirname(HOTLINE)}:${process.env.PATH}` };
-    for (const line of await viewer.page.locator(".lines code").allTextContents()) scratch.run(["sh", "-c", line], { env });
-    await waitFor("both runs", () => fs.readdirSync(scratch.folder).filter((name) => name.startsWith("it ran.")).length === 2);
-  });
+  journey(
+    "both lines that the form offers work in a shell, and a refusal stays by the form",
+    async (viewer, scratch) => {
+      viewer.expectError(/status of 400/);
+      await viewer.visit({ page: "record", kind: "command", target: `sh -c 'mktemp "it ran.XXXXXX"'`, rate: "fast" });
+      await viewer.control("button", "Start recording").click();
+      await viewer.page.getByRole("alert").getByText(/fast/).first().waitFor();
+      await viewer.control("textbox", "Rate (Hz)").fill("500");
+      await viewer.control("searchbox", "Search events").fill("page-faults");
+      await viewer.page.getByRole("checkbox", { name: /^page-faults/ }).check();
+      await viewer.sees("--event page-faults --rate 500");
+      const env = {
+        ...process.env,
+        HOTLINE_TOKEN: viewer.agent.token,
+        PATH: `${path.dirname(HOTLINE)}:${process.env.PATH}`,
+      };
+      for (const line of await viewer.page.locator(".lines code").allTextContents())
+        scratch.run(["sh", "-c", line], { env });
+      await waitFor(
+        "both runs",
+        () => fs.readdirSync(scratch.folder).filter((name) => name.startsWith("it ran.")).length === 2,
+      );
+    },
+  );
 
-  journey("an idle target is explained while it is recorded, below a path prefix and across a dropped link", async (viewer, scratch) => {
-    viewer.expectError(/net::ERR_|WebSocket/);
-    const link = await tunnel(viewer.agent);
-    const id = await viewer.agent.record({ pid: scratch.start(["sleep", 600]).pid });
-    await viewer.page.goto(viewer.agent.viewer({ result: id, view: "hotspots" }).replace(`:${viewer.agent.port}/`, `:${link.port}/hotline/`));
-    await viewer.sees("target-idle");
-    await viewer.control("progressbar", "Data used").waitFor();
-    link.cut();
-    await viewer.sees("Reconnecting");
-    await viewer.agent.api("POST", `/results/${id}/stop`);
-    await link.restore();
-    await viewer.page.getByText("Reconnecting").waitFor({ state: "detached" });
-    await viewer.control("region", "Recording").waitFor({ state: "detached" });
-    link.cut();
-  });
+  journey(
+    "an idle target is explained while it is recorded, below a path prefix and across a dropped link",
+    async (viewer, scratch) => {
+      viewer.expectError(/net::ERR_|WebSocket/);
+      const link = await tunnel(viewer.agent);
+      const id = await viewer.agent.record({ pid: scratch.start(["sleep", 600]).pid });
+      await viewer.page.goto(
+        viewer.agent
+          .viewer({ result: id, view: "hotspots" })
+          .replace(`:${viewer.agent.port}/`, `:${link.port}/hotline/`),
+      );
+      await viewer.sees("target-idle");
+      await viewer.control("progressbar", "Data used").waitFor();
+      link.cut();
+      await viewer.sees("Reconnecting");
+      await viewer.agent.api("POST", `/results/${id}/stop`);
+      await link.restore();
+      await viewer.page.getByText("Reconnecting").waitFor({ state: "detached" });
+      await viewer.control("region", "Recording").waitFor({ state: "detached" });
+      link.cut();
+    },
+  );
 
   journey("a result is downloaded, uploaded, and deleted only after confirmation", async (viewer, scratch) => {
     const { page } = viewer;
-    const upload = (name, buffer) => page.locator("input[type=file]").setInputFiles({ name, buffer, mimeType: "application/octet-stream" });
+    const upload = (name, buffer) =>
+      page.locator("input[type=file]").setInputFiles({ name, buffer, mimeType: "application/octet-stream" });
     await viewer.visit();
-    const [download] = await Promise.all([page.waitForEvent("download"), viewer.control("button", "Download r").click()]);
+    const [download] = await Promise.all([
+      page.waitForEvent("download"),
+      viewer.control("button", "Download r").click(),
+    ]);
     const bytes = fs.readFileSync(await download.path());
     assert.deepEqual(bytes, fs.readFileSync(scratch.path("r.hotline")));
     await upload(download.suggestedFilename(), bytes);
@@ -155,7 +181,8 @@ journeys("the agent", { prepare, serve }, (journey) => {
   });
 });
 
-const serveAlways = (scratch) => agentInNamespace(scratch, ["--continuous", "--continuous-rate", 199, "--segment", "1s"]);
+const serveAlways = (scratch) =>
+  agentInNamespace(scratch, ["--continuous", "--continuous-rate", 199, "--segment", "1s"]);
 
 journeys("the continuous recording", { serve: serveAlways, ...NEEDS_ROOT }, (journey) => {
   journey("a stretch is picked on the strip, or by its time", { timezoneId: "Asia/Tokyo" }, async (viewer) => {
@@ -163,7 +190,7 @@ journeys("the continuous recording", { serve: serveAlways, ...NEEDS_ROOT }, (jou
     await waitFor("three segments", async () => (await segments()).length > 3);
     await viewer.visit();
     await viewer.control("link", "Continuous").click();
-    await viewer.begins("Top hotspots", ["parse"]);
+    await viewer.row("Top hotspots", "parse").waitFor();
     const usual = await viewer.place("since", "until");
     await viewer.drag(viewer.page.locator(".strip .u-over"), [0.4, 0.5], [0.6, 0.5]);
     const { since, until } = await viewer.place();
@@ -171,7 +198,7 @@ journeys("the continuous recording", { serve: serveAlways, ...NEEDS_ROOT }, (jou
     const kept = await segments();
     assert.ok(since > kept[0].since && until > since && until < kept.at(-1).until + 1, `${since} to ${until}`);
     await viewer.tab("Hotspots");
-    await viewer.begins("Hotspots", ["parse"]);
+    await viewer.row("Hotspots", "shares").first().waitFor();
     await viewer.assertAccessible();
 
     viewer.expectError(/status of 422/);

@@ -5,7 +5,9 @@ import path from "node:path";
 import { NEEDS_ROOT, PROGRAMS } from "../support/hotline.js";
 import { journeys } from "./viewer.js";
 
-const VIEWS = "summary hotspots bottom-up top-down callers flame source threads waits heat-map counters modules".split(" ");
+const VIEWS = "summary hotspots bottom-up top-down callers flame source threads waits heat-map counters modules".split(
+  " ",
+);
 const PLACES = [{}, { page: "record" }, ...VIEWS.map((view) => ({ result: "r", view }))];
 
 function prepare(scratch) {
@@ -14,16 +16,23 @@ function prepare(scratch) {
 }
 
 journeys("every page", { prepare }, (journey) => {
-  for (const [colorScheme, width, height] of [["light", 1920, 1080], ["dark", 768, 1024]]) {
-    journey(`is accessible and fits the window: ${colorScheme}, ${width} pixels wide`, { colorScheme, viewport: { width, height } }, async (viewer) => {
-      for (const place of PLACES) {
-        await viewer.visit(place);
-        assert.equal(await viewer.page.getByText("could not be loaded").count(), 0, JSON.stringify(place));
-        await viewer.assertFits();
-        await viewer.assertAccessible();
-      }
-      assert.equal(await viewer.page.locator("html").getAttribute("data-theme"), colorScheme);
-    });
+  for (const [colorScheme, width, height] of [
+    ["light", 1920, 1080],
+    ["dark", 768, 1024],
+  ]) {
+    journey(
+      `is accessible and fits the window: ${colorScheme}, ${width} pixels wide`,
+      { colorScheme, viewport: { width, height } },
+      async (viewer) => {
+        for (const place of PLACES) {
+          await viewer.visit(place);
+          assert.equal(await viewer.page.getByText("could not be loaded").count(), 0, JSON.stringify(place));
+          await viewer.assertFits();
+          await viewer.assertAccessible();
+        }
+        assert.equal(await viewer.page.locator("html").getAttribute("data-theme"), colorScheme);
+      },
+    );
   }
 
   journey("every column that offers to sort does, and every grouping loads", async (viewer) => {
@@ -47,7 +56,10 @@ journeys("every page", { prepare }, (journey) => {
   journey("a name of 2,000 characters leads to its source, and markup stays text", async (viewer) => {
     await viewer.visit({ result: "r", view: "hotspots" });
     assert.ok((await viewer.rows("Hotspots").first().locator(".name .clip").textContent()).length > 2000);
-    await viewer.rows("Hotspots").first().dblclick();
+    await viewer
+      .rows("Hotspots")
+      .first()
+      .dblclick({ position: { x: 20, y: 10 } });
     assert.match(await viewer.selected("Source").innerText(), /<\/script><img src=x onerror/);
     await viewer.assertFits();
     assert.equal(await viewer.page.locator("#viewer :is(img, script)").count(), 0);
@@ -63,7 +75,7 @@ journeys("every page", { prepare }, (journey) => {
 
   journey("a wait names its lock, its stack and the thread that ended it", NEEDS_ROOT, async (viewer) => {
     await viewer.visit({ result: "r", view: "waits" });
-    await viewer.row("Waits", "ledger_lock").click();
+    await viewer.select("Waits", "ledger_lock");
     const side = viewer.control("complementary", "Stacks and wakers");
     await side.getByText("audit", { exact: true }).first().waitFor();
     await side.getByText("Woken by <script>").first().waitFor();
@@ -75,7 +87,9 @@ journeys("every page", { prepare }, (journey) => {
 
   journey("the first page is under 200 KB, and the theme is remembered", async (viewer) => {
     await viewer.visit();
-    const sizes = await viewer.page.evaluate(() => performance.getEntries().map((entry) => (/\/api\//.test(entry.name) ? 0 : (entry.transferSize ?? 0))));
+    const sizes = await viewer.page.evaluate(() =>
+      performance.getEntries().map((entry) => (/\/api\//.test(entry.name) ? 0 : (entry.transferSize ?? 0))),
+    );
     const bytes = sizes.reduce((sum, size) => sum + size);
     assert.ok(bytes > 20_000 && bytes < 200_000, `${bytes} bytes`);
     await viewer.control("button", "Switch to the dark theme").click();

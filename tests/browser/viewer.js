@@ -79,6 +79,10 @@ export class Viewer {
     return this.rows(label).filter({ has: this.page.getByText(text, { exact: true }) });
   }
 
+  select(label, text) {
+    return this.table(label).getByText(text, { exact: true }).click();
+  }
+
   selected(label) {
     return this.table(label).locator("[aria-selected=true]");
   }
@@ -102,7 +106,9 @@ export class Viewer {
 
   async assertAccessible() {
     if (!(await this.page.evaluate(() => "axe" in window))) await this.page.evaluate(axe.source);
-    const { violations } = await this.page.evaluate(() => window.axe.run({ resultTypes: ["violations"], preload: false }));
+    const { violations } = await this.page.evaluate(() =>
+      window.axe.run({ resultTypes: ["violations"], preload: false }),
+    );
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     const findings = serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
     assert.deepEqual(findings, [], this.page.url());

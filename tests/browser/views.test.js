@@ -27,7 +27,10 @@ journeys("a finished result", { prepare }, (journey) => {
     await viewer.control("link", "parse").click();
     assert.match(await viewer.selected("Source").innerText(), /the hottest line/);
     await viewer.selected("Assembly").waitFor();
-    assert.ok((await viewer.table("Assembly").locator(".linked").count()) > 1, "the line's instructions are not marked");
+    assert.ok(
+      (await viewer.table("Assembly").locator(".linked").count()) > 1,
+      "the line's instructions are not marked",
+    );
   });
 
   journey("the address holds the state but not the token, so reload and Back work", async (viewer) => {
@@ -37,8 +40,8 @@ journeys("a finished result", { prepare }, (journey) => {
     await viewer.begins("Hotspots", HOTTEST);
     await viewer.control("button", "Total").click();
     await viewer.settled();
-    await viewer.row("Hotspots", "store").click();
-    await viewer.sees("compress");
+    await viewer.select("Hotspots", "store");
+    await page.getByRole("complementary").getByText("compress").first().waitFor();
     await page.getByText("Columns").click();
     await viewer.control("checkbox", "Samples").check();
     await viewer.place("sort", "function", "columns");
@@ -55,7 +58,10 @@ journeys("a finished result", { prepare }, (journey) => {
     await viewer.visit({ result: "r", view: "hotspots" });
     await viewer.control("combobox", "Group by").selectOption("module");
     await viewer.begins("Hotspots", ["shares"]);
-    await viewer.rows("Hotspots").first().dblclick();
+    await viewer
+      .rows("Hotspots")
+      .first()
+      .dblclick({ position: { x: 20, y: 10 } });
     await viewer.begins("Hotspots", HOTTEST);
     assert.equal((await viewer.place("module")).module, "shares");
   });
@@ -123,7 +129,12 @@ journeys("a finished result", { prepare }, (journey) => {
     assertNear("the range's share", (to - from) / scratch.view("summary").elapsed_s, 0.5, 0.01);
     await viewer.tab("Hotspots");
     const { parse } = scratch.hotspots(["--from", from, "--to", to]);
-    assertNear("parse's time", Number(/([\d.]+) s/.exec(await viewer.row("Hotspots", "parse").innerText())[1]), parse.self_s, 0.001);
+    assertNear(
+      "parse's time",
+      Number(/([\d.]+) s/.exec(await viewer.row("Hotspots", "parse").innerText())[1]),
+      parse.self_s,
+      0.001,
+    );
 
     await viewer.control("button", "Zoom to range").click();
     assert.equal((await viewer.place("zoom")).zoom, `${from},${to}`);
@@ -132,7 +143,14 @@ journeys("a finished result", { prepare }, (journey) => {
     let across = 0;
     await waitFor("a stack under the pointer", async () => {
       await surface.hover({ position: { x: 100 + ((across += 37) % 900), y: 72 } });
-      return page.getByRole("tooltip").getByText("main", { exact: true }).waitFor({ timeout: 2000 }).then(() => true, () => false);
+      return page
+        .getByRole("tooltip")
+        .getByText("main", { exact: true })
+        .waitFor({ timeout: 2000 })
+        .then(
+          () => true,
+          () => false,
+        );
     });
 
     await viewer.tab("Heat map");
@@ -141,18 +159,38 @@ journeys("a finished result", { prepare }, (journey) => {
     assert.deepEqual([cells.from, cells.to], ["0.2", "0.5"]);
   });
 
-  journey("an empty view shows its cause, and a fix to copy", { permissions: ["clipboard-read", "clipboard-write"] }, async (viewer, scratch) => {
-    const { message, fix } = scratch.view("hotspots", ["--tid", 1]).diagnostics.find(({ code }) => code === "filter-empty");
-    await viewer.visit({ result: "r", tid: 1 });
-    for (const tab of ["Summary", "Bottom-up", "Top-down", "Callers", "Flame graph", "Source", "Threads", "Heat map", "Modules", "Hotspots"]) {
-      await viewer.tab(tab);
-      await viewer.page.locator(".diagnosis:visible", { hasText: "filter-empty" }).first().waitFor();
-    }
-    await viewer.page.locator(".diagnosis", { hasText: message }).getByRole("button").click();
-    await waitFor("the fix on the clipboard", async () => (await viewer.page.evaluate(() => navigator.clipboard.readText())) === fix);
-    await viewer.page.keyboard.press("Escape");
-    await viewer.begins("Hotspots", HOTTEST);
-  });
+  journey(
+    "an empty view shows its cause, and a fix to copy",
+    { permissions: ["clipboard-read", "clipboard-write"] },
+    async (viewer, scratch) => {
+      const { message, fix } = scratch
+        .view("hotspots", ["--tid", 1])
+        .diagnostics.find(({ code }) => code === "filter-empty");
+      await viewer.visit({ result: "r", tid: 1 });
+      for (const tab of [
+        "Summary",
+        "Bottom-up",
+        "Top-down",
+        "Callers",
+        "Flame graph",
+        "Source",
+        "Threads",
+        "Heat map",
+        "Modules",
+        "Hotspots",
+      ]) {
+        await viewer.tab(tab);
+        await viewer.page.locator(".diagnosis:visible", { hasText: "filter-empty" }).first().waitFor();
+      }
+      await viewer.page.locator(".diagnosis", { hasText: message }).getByRole("button").click();
+      await waitFor(
+        "the fix on the clipboard",
+        async () => (await viewer.page.evaluate(() => navigator.clipboard.readText())) === fix,
+      );
+      await viewer.page.keyboard.press("Escape");
+      await viewer.begins("Hotspots", HOTTEST);
+    },
+  );
 
   journey("two results are compared in a table and in a flame graph", async (viewer) => {
     await viewer.visit({ result: "r" });
@@ -187,7 +225,10 @@ journeys("a finished result", { prepare }, (journey) => {
     await viewer.tab("Hotspots");
     await viewer.control("searchbox", "Search functions").fill("parse");
     await viewer.begins("Hotspots", ["parse"]);
-    await viewer.rows("Hotspots").first().dblclick();
+    await viewer
+      .rows("Hotspots")
+      .first()
+      .dblclick({ position: { x: 20, y: 10 } });
     assert.match(await viewer.selected("Source").innerText(), /the hottest line/);
   });
 });
