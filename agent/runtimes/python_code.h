@@ -12,7 +12,7 @@ struct python_function {
 
 // Reads a struct python_code and what follows it. NULL if that is cut short.
 struct python_function *python_function_read(struct bytes *bytes);
-void python_function_free(void *function);
+void python_function_free(void *data);
 
 // The line of the instruction at a byte offset; 0 where the table does not say.
 uint32_t python_function_line(const struct python_function *function, int32_t instruction_offset);

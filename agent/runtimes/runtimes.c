@@ -138,9 +138,12 @@ void runtimes_rewrite(struct runtimes *runtimes, struct process *process, uint64
         return;
     struct managed_process *managed = examine(runtimes, process, 0);
     runtimes->samples++;
-    runtimes->python_samples[managed->python_support] += !managed->python && process->is_live;
+
     bool has_python = managed->python && snapshot->interpreter_size;
     bool has_jit = has_anonymous_code(process, walk);
+    // With -X perf, Python names its functions as a JIT compiler would.
+    runtimes->python_samples[managed->python_support] +=
+        !managed->python && process->is_live && !has_jit;
     if (!has_python && !has_jit)
         return;
 

@@ -173,7 +173,7 @@ const char *unwind_end_text(enum unwind_end end)
         [UNWIND_NO_RULE] = "code had neither unwind tables nor frame pointers",
         [UNWIND_BAD_RULE] = "an unwind table could not be followed",
         [UNWIND_ONLY_CHAIN] = "only frame pointers were recorded, and some code keeps none",
-        [UNWIND_TOO_DEEP] = "it had more than " G_STRINGIFY(UNWIND_MAX_FRAMES) " frames",
+        [UNWIND_TOO_DEEP] = "it had too many frames",
     };
     return texts[end];
 }
