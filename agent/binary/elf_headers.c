@@ -3,33 +3,45 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_NOTE_BYTES = 64 * 1024, MAX_PROGRAM_HEADERS = 1024 };
+enum { MAX_NOTE_BYTES = 64 * 1024, MAX_PROGRAM_HEADERS = 1024, MAX_SECTION_NAME_BYTES = 16 << 20 };
 
-Elf *elf_headers_open(int fd)
+// libelf allocates for every section at once, and extended numbering lets a sparse file claim
+// billions. Only object files have a use for it.
+static bool claims_too_many_sections(int fd)
 {
-    // libelf allocates for every section at once, and extended numbering lets a sparse file claim
-    // billions. Only object files have a use for it.
     union {
         Elf32_Ehdr narrow;
         Elf64_Ehdr wide;
-    } header;
-    if (pread(fd, &header, sizeof header, 0) != sizeof header)
-        return NULL;
-    bool extended = header.wide.e_ident[EI_CLASS] == ELFCLASS64
-                        ? header.wide.e_shoff && !header.wide.e_shnum
-                        : header.narrow.e_shoff && !header.narrow.e_shnum;
-    if (extended)
+    } header = {0};
+    uint64_t count = 0;
+    if (pread(fd, &header, sizeof header, 0) <= 0)
+        return false;
+    if (header.wide.e_ident[EI_CLASS] != ELFCLASS64)
+        return header.narrow.e_shoff && !header.narrow.e_shnum;
+    return header.wide.e_shoff && !header.wide.e_shnum &&
+           pread(fd, &count, sizeof count,
+                 (off_t)(header.wide.e_shoff + offsetof(Elf64_Shdr, sh_size))) > 0 &&
+           count > UINT16_MAX;
+}
+
+// Names that lie outside the file cost nothing: libelf then goes by the program headers.
+static bool has_huge_section_names(Elf *elf, int fd)
+{
+    size_t index = 0;
+    GElf_Shdr names;
+    return elf_getshdrstrndx(elf, &index) == 0 && gelf_getshdr(elf_getscn(elf, index), &names) &&
+           names.sh_type == SHT_STRTAB && names.sh_size <= (uint64_t)lseek(fd, 0, SEEK_END) &&
+           (names.sh_size > MAX_SECTION_NAME_BYTES || names.sh_flags & SHF_COMPRESSED);
+}
+
+Elf *elf_headers_open(int fd)
+{
+    if (claims_too_many_sections(fd))
         return NULL;
     elf_version(EV_CURRENT);
     g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
-    if (elf_kind(elf) != ELF_K_ELF)
-        return NULL;
-    size_t names_index = 0;
-    GElf_Shdr names;
-    bool has_huge_names = elf_getshdrstrndx(elf, &names_index) == 0 &&
-                          gelf_getshdr(elf_getscn(elf, names_index), &names) &&
-                          (names.sh_size > 16 << 20 || names.sh_flags & SHF_COMPRESSED);
-    return has_huge_names ? NULL : g_steal_pointer(&elf);
+    return elf_kind(elf) == ELF_K_ELF && !has_huge_section_names(elf, fd) ? g_steal_pointer(&elf)
+                                                                          : NULL;
 }
 
 Elf_Scn *elf_headers_section(Elf *elf, const char *name, GElf_Shdr *header)

@@ -95,13 +95,13 @@ static int64_t unix_time_of(uint64_t time_ns)
     return time_ns ? (int64_t)(clock_read_ns(CLOCK_REALTIME) - clock_now_ns() + time_ns) : 0;
 }
 
-struct binary *mapped_file_get(struct binaries *binaries, struct process *process,
-                               const struct mmap_record *record)
+void mapped_file_find(struct binaries *binaries, struct process *process,
+                      const struct mmap_record *record, struct mapping *mapping)
 {
     // A 32-bit process has a vDSO of its own kind.
     bool is_vdso = strcmp(record->path, VDSO_PATH) == 0 && record->start > UINT32_MAX;
     if (!is_vdso && is_anonymous(record->path))
-        return NULL;
+        return;
     g_autofree char *path = g_strdup(record->path);
     if (g_str_has_suffix(path, " (deleted)"))
         path[strlen(path) - strlen(" (deleted)")] = '\0';
@@ -129,7 +129,10 @@ struct binary *mapped_file_get(struct binaries *binaries, struct process *proces
     // .NET names its precompiled code, which it maps from files that are not ELF, like all the
     // rest.
     bool is_assembly = g_str_has_suffix(path, ".dll") || g_str_has_suffix(path, ".exe");
-    if ((is_memory || is_assembly) && binary->state != BINARY_READABLE && !binary->build_id.size)
-        g_clear_pointer(&binary, binary_release);
-    return binary;
+    if ((!is_memory && !is_assembly) || binary->state == BINARY_READABLE || binary->build_id.size) {
+        mapping->binary = binary;
+        return;
+    }
+    mapping->assembly = is_assembly ? binary->name : NULL;
+    binary_release(binary);
 }

@@ -4,6 +4,7 @@
 #include "binary/binaries.h"
 #include "process/process.h"
 
-// Held for the caller; NULL for memory that is no binary's. `process` is NULL for an import.
-struct binary *mapped_file_get(struct binaries *binaries, struct process *process,
-                               const struct mmap_record *record);
+// Sets the mapping's `binary`, held for the caller, or its `assembly`, or neither. `process` is
+// NULL for an import.
+void mapped_file_find(struct binaries *binaries, struct process *process,
+                      const struct mmap_record *record, struct mapping *mapping);

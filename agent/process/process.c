@@ -117,8 +117,8 @@ static const struct mapping *add_mapping(struct processes *processes, struct tra
         g_free(process->jitdump_path);
         process->jitdump_path = g_strdup(record->path);
     } else {
-        mapping.binary =
-            mapped_file_get(processes->binaries, tracked->process.is_live ? process : NULL, record);
+        mapped_file_find(processes->binaries, tracked->process.is_live ? process : NULL, record,
+                         &mapping);
     }
     if (mapping.binary)
         mapping.bias = mapping.start -

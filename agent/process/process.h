@@ -12,6 +12,7 @@ struct mapping {
     uint64_t start, end;
     uint64_t bias;         // runtime address less ELF address; 0 without a binary
     struct binary *binary; // NULL for code in no file, such as a JIT compiler's
+    const char *assembly;  // the name of the .NET file that such code came from, or NULL
 };
 
 // Read-only outside this folder, but for the last fields. An exec begins a new one.

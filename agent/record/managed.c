@@ -72,10 +72,10 @@ static void name_reserved(const struct function_sink *sink, uint64_t address,
     name_location(sink, location_of(sink, address), function, function->first_line);
 }
 
-static uint64_t reserve(const struct function_sink *sink)
+static uint64_t reserve(const struct function_sink *sink, const char *meanwhile)
 {
     uint64_t address = ++((struct managed *)sink->context)->last_reserved;
-    name_reserved(sink, address, &(struct managed_function){UNNAMED_FUNCTION});
+    name_reserved(sink, address, &(struct managed_function){(char *)meanwhile});
     return address;
 }
 

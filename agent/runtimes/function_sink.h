@@ -27,7 +27,7 @@ struct function_sink {
     uint64_t (*define)(const struct function_sink *sink, const struct managed_function *function,
                        uint32_t line);
     // Gives a fresh address, for code whose name may yet come.
-    uint64_t (*reserve)(const struct function_sink *sink);
+    uint64_t (*reserve)(const struct function_sink *sink, const char *meanwhile);
     void (*name_reserved)(const struct function_sink *sink, uint64_t address,
                           const struct managed_function *function);
     void *context;

@@ -108,7 +108,11 @@ static struct waiting *wait_for_name(struct jit *jit, uint64_t runtime_addr)
         waiting = g_hash_table_lookup(jit->waiting, key = NULL);
     if (!waiting) {
         waiting = g_new0(struct waiting, 1);
-        waiting->result_addr = jit->sink.reserve(&jit->sink);
+        const char *assembly = process_mapping_at(jit->process, runtime_addr)->assembly;
+        g_autofree char *label = assembly && key ? g_strdup_printf("[%s]", assembly) : NULL;
+        if (assembly)
+            jit->settings.tally->why_unnamed = "some is precompiled, and its map leaves that out";
+        waiting->result_addr = jit->sink.reserve(&jit->sink, label ?: UNNAMED_FUNCTION);
         g_hash_table_insert(jit->waiting, key, waiting);
     }
     return waiting;

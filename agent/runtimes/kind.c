@@ -12,7 +12,8 @@ const struct runtime_facts runtime_facts[RUNTIME_KINDS] = {
                       "start node with --perf-basic-prof --interpreted-frames-native-stack, "
                       "which NODE_OPTIONS also takes"},
     [RUNTIME_DOTNET] = {".NET", "[dotnet]",
-                        "start it with DOTNET_PerfMapEnabled=1 in its environment"},
+                        "start it with DOTNET_PerfMapEnabled=1 in its environment; with "
+                        "DOTNET_ReadyToRun=0 too, precompiled code is compiled afresh and named"},
 };
 
 enum runtime_kind runtime_kind_of(const char *name)

@@ -22,7 +22,7 @@ struct value {
 };
 
 struct path {
-    uint64_t elf_addr;
+    uint64_t addr;
     unsigned calls;
     struct value registers[TRACKED_COUNT];
     unsigned store_count;
@@ -32,8 +32,8 @@ struct path {
 };
 
 struct code_window {
-    const struct binary *binary;
-    uint64_t elf_addr;
+    struct code source;
+    uint64_t addr;
     size_t size;
     uint8_t bytes[1024];
 };
@@ -45,41 +45,40 @@ struct search {
     struct path paths[MAX_PATHS];
 };
 
-static struct instruction decode_at(struct code_window *code, uint64_t elf_addr)
+static struct instruction decode_at(struct code_window *code, uint64_t addr)
 {
-    if (elf_addr < code->elf_addr ||
-        elf_addr - code->elf_addr + INSTRUCTION_MAX_BYTES > code->size) {
-        code->elf_addr = elf_addr;
-        code->size = binary_read(code->binary, elf_addr, code->bytes, sizeof code->bytes);
+    if (addr < code->addr || addr - code->addr + INSTRUCTION_MAX_BYTES > code->size) {
+        code->addr = addr;
+        code->size = code_read(&code->source, addr, code->bytes, sizeof code->bytes);
     }
-    size_t into = MIN(elf_addr - code->elf_addr, code->size);
-    return instruction_decode(code->binary->architecture,
+    size_t into = MIN(addr - code->addr, code->size);
+    return instruction_decode(code->source.architecture,
                               bytes_of(code->bytes + into, code->size - into));
 }
 
-// Has FLOW_CALL if there is one.
-static struct instruction call_before(const struct binary *binary, uint64_t elf_addr)
+// Has FLOW_CALL if there is one, and FLOW_UNKNOWN if the code cannot be read.
+static struct instruction call_before(struct code code, uint64_t addr)
 {
-    uint8_t code[8];
-    if (binary_read(binary, elf_addr - sizeof code, code, sizeof code) == sizeof code) {
-        for (size_t length = 2; length <= sizeof code; length++) {
-            struct instruction found = instruction_decode(
-                binary->architecture, bytes_of(code + sizeof code - length, length));
-            if (found.flow == FLOW_CALL && found.length == length)
-                return found;
-        }
+    uint8_t bytes[8];
+    if (code_read(&code, addr - sizeof bytes, bytes, sizeof bytes) != sizeof bytes)
+        return (struct instruction){.flow = FLOW_UNKNOWN};
+    for (size_t length = 2; length <= sizeof bytes; length++) {
+        struct instruction found =
+            instruction_decode(code.architecture, bytes_of(bytes + sizeof bytes - length, length));
+        if (found.flow == FLOW_CALL && found.length == length)
+            return found;
     }
-    return (struct instruction){0};
+    return (struct instruction){.flow = FLOW_NEXT};
 }
 
-bool inference_follows_call(const struct binary *binary, uint64_t elf_addr)
+bool inference_follows_call(struct code code, uint64_t addr)
 {
-    return call_before(binary, elf_addr).flow == FLOW_CALL;
+    return call_before(code, addr).flow != FLOW_NEXT;
 }
 
-static struct path path_from(uint64_t elf_addr)
+static struct path path_from(uint64_t addr)
 {
-    struct path path = {.elf_addr = elf_addr};
+    struct path path = {.addr = addr};
     for (enum tracked_register each = 0; each < TRACKED_COUNT; each++)
         path.registers[each] = (struct value){VALUE_SUM, each, 0};
     return path;
@@ -143,11 +142,11 @@ static struct rule rule_at_return(const struct path *path, const struct register
     };
 }
 
-static void defer(struct search *search, const struct path *path, uint64_t elf_addr)
+static void defer(struct search *search, const struct path *path, uint64_t addr)
 {
     if (search->path_count < MAX_PATHS) {
         search->paths[search->path_count] = *path;
-        search->paths[search->path_count++].elf_addr = elf_addr;
+        search->paths[search->path_count++].addr = addr;
     }
 }
 
@@ -166,17 +165,16 @@ static struct path take_surest(struct search *search)
 static bool follow(struct search *search, struct path *path)
 {
     while (g_hash_table_size(search->seen) < MAX_INSTRUCTIONS &&
-           g_hash_table_add(search->seen, GSIZE_TO_POINTER(path->elf_addr))) {
-        struct instruction instruction = decode_at(&search->code, path->elf_addr);
+           g_hash_table_add(search->seen, GSIZE_TO_POINTER(path->addr))) {
+        struct instruction instruction = decode_at(&search->code, path->addr);
         apply(path, &instruction);
-        uint64_t target = path->elf_addr + instruction.target;
-        path->elf_addr =
-            instruction.flow == FLOW_JUMP ? target : path->elf_addr + instruction.length;
+        uint64_t target = path->addr + instruction.target;
+        path->addr = instruction.flow == FLOW_JUMP ? target : path->addr + instruction.length;
         if (instruction.flow == FLOW_BRANCH)
             defer(search, path, target);
         if (instruction.flow == FLOW_CALL) {
             path->calls++;
-            defer(search, path, path->elf_addr);
+            defer(search, path, path->addr);
             return false;
         }
         if (instruction.flow == FLOW_RETURN || instruction.flow == FLOW_UNKNOWN)
@@ -185,21 +183,21 @@ static bool follow(struct search *search, struct path *path)
     return false;
 }
 
-struct rule inference_rule(const struct binary *binary, uint64_t pc_elf_addr, bool is_return_addr)
+struct rule inference_rule(struct code code, uint64_t pc, bool is_return_addr)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    struct search search = {.code.binary = binary, .seen = seen};
-    struct path path = path_from(pc_elf_addr);
+    struct search search = {.code.source = code, .seen = seen};
+    struct path path = path_from(pc);
     if (is_return_addr) {
-        struct instruction call = call_before(binary, pc_elf_addr);
+        struct instruction call = call_before(code, pc);
         apply(&path, &call);
     }
-    defer(&search, &path, pc_elf_addr);
+    defer(&search, &path, pc);
     struct rule rule = {.kind = RULE_NONE};
     while (search.path_count && rule.kind == RULE_NONE) {
         path = take_surest(&search);
         if (follow(&search, &path))
-            rule = rule_at_return(&path, register_roles_of(binary->architecture));
+            rule = rule_at_return(&path, register_roles_of(code.architecture));
     }
     return rule;
 }
@@ -227,19 +225,18 @@ static uint64_t find_prologue(struct binary *binary, uint64_t elf_addr)
 
 struct rule inference_rule_from_prologue(struct binary *binary, uint64_t elf_addr, struct rule rule)
 {
-    struct code_window code = {.binary = binary};
+    struct code_window code = {code_of(binary)};
     struct path path = path_from(
         binary->architecture == ARCHITECTURE_X86_64 ? find_prologue(binary, elf_addr) : 0);
-    for (unsigned i = 0; path.elf_addr && path.elf_addr < elf_addr && i < MAX_PROLOGUE_INSTRUCTIONS;
-         i++) {
-        struct instruction instruction = decode_at(&code, path.elf_addr);
+    for (unsigned i = 0; path.addr && path.addr < elf_addr && i < MAX_PROLOGUE_INSTRUCTIONS; i++) {
+        struct instruction instruction = decode_at(&code, path.addr);
         if (instruction.flow != FLOW_NEXT)
             break;
         apply(&path, &instruction);
-        path.elf_addr += instruction.length;
+        path.addr += instruction.length;
     }
     struct value sp = path.registers[TRACKED_SP];
-    if (!path.elf_addr || sp.kind != VALUE_SUM || sp.base != TRACKED_SP)
+    if (!path.addr || sp.kind != VALUE_SUM || sp.base != TRACKED_SP)
         return (struct rule){.kind = RULE_NONE};
     rule.cfa_register = register_roles_of(binary->architecture)->stack_pointer;
     rule.cfa_offset = (int32_t)(sizeof(uint64_t) - sp.offset);

@@ -50,3 +50,19 @@ enum landmark landmark_at(const struct binary *binary, uint64_t elf_addr)
     }
     return LANDMARK_NONE;
 }
+
+bool landmark_is_signal_return_at(const struct binary *binary, uint64_t elf_addr)
+{
+    enum { LONGEST = 9 };
+    uint8_t code[2 * LONGEST];
+    size_t size = binary_read(binary, elf_addr - LONGEST, code, sizeof code);
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        if (patterns[i].architecture != binary->architecture ||
+            patterns[i].landmark != LANDMARK_SIGNAL_RETURN)
+            continue;
+        size_t start = LONGEST - patterns[i].size, end = MIN(size, LONGEST + patterns[i].size);
+        if (start < end && memmem(code + start, end - start, patterns[i].code, patterns[i].size))
+            return true;
+    }
+    return false;
+}

@@ -13,3 +13,6 @@ enum landmark {
 
 // The landmark that begins at this address.
 enum landmark landmark_at(const struct binary *binary, uint64_t elf_addr);
+
+// Whether a thread at this address is anywhere in a LANDMARK_SIGNAL_RETURN, or just past it.
+bool landmark_is_signal_return_at(const struct binary *binary, uint64_t elf_addr);

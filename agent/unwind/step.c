@@ -58,6 +58,11 @@ enum step step_by_offsets(struct cursor *cursor, const struct rule *rule)
     enum step step = find_caller(cursor, pc, rule->is_inferred, &mapping);
     if (step != STEP_TAKEN)
         return step;
+    // Reading a process costs more, and a frame pointer that leads to compiled code is evidence
+    // enough.
+    if (!mapping->binary && rule->is_inferred && rule->cfa_register == roles->stack_pointer &&
+        !rule_cache_ask_process(cursor->cache, cursor->process, pc, ASK_FOLLOWS_CALL).kind)
+        return STEP_FAILED;
     if (!makes_progress(cursor, cfa))
         return STEP_FAILED;
 
@@ -146,6 +151,23 @@ enum step step_by_frame_pointer(struct cursor *cursor)
     if (step == STEP_TAKEN && roles->has_link_register)
         registers->known &= ~(1U << roles->stack_pointer);
     return step;
+}
+
+static enum step step_by_reading_process(struct cursor *cursor)
+{
+    enum question question = cursor->is_interrupted ? ASK_INFERRED_AT_PC : ASK_INFERRED_AT_RETURN;
+    struct rule rule =
+        rule_cache_ask_process(cursor->cache, cursor->process, cursor->registers.pc, question);
+    return rule.kind == RULE_OFFSETS ? step_by_offsets(cursor, &rule) : STEP_FAILED;
+}
+
+enum step step_out_of_compiled_code(struct cursor *cursor)
+{
+    // Even code that keeps a frame pointer may be interrupted before it has set it up.
+    if (cursor->is_interrupted && step_by_reading_process(cursor) == STEP_TAKEN)
+        return STEP_TAKEN;
+    enum step step = step_by_frame_pointer(cursor);
+    return step == STEP_TAKEN || step_by_reading_process(cursor) == STEP_TAKEN ? STEP_TAKEN : step;
 }
 
 enum step step_to_nearby_root(struct cursor *cursor)

@@ -21,6 +21,9 @@ enum step step_by_evaluation(struct cursor *cursor);
 enum step step_over_signal_frame(struct cursor *cursor);
 enum step step_by_frame_pointer(struct cursor *cursor);
 
+// For code in no binary.
+enum step step_out_of_compiled_code(struct cursor *cursor);
+
 // For a function that has no rule and never returns, as the first of a thread may: succeeds if the
 // nearest return address on the stack is a root's.
 enum step step_to_nearby_root(struct cursor *cursor);

@@ -78,7 +78,8 @@ static bool recover(struct cursor *cursor, const struct rule *rule, enum step fa
             return second == STEP_TAKEN;
     }
     if (!has_tables && !lacks_bytes) {
-        failure = step_by_frame_pointer(cursor);
+        bool is_compiled = cursor->mapping && !cursor->mapping->binary;
+        failure = is_compiled ? step_out_of_compiled_code(cursor) : step_by_frame_pointer(cursor);
         if (failure == STEP_TAKEN || step_to_nearby_root(cursor) == STEP_TAKEN)
             return true;
     }

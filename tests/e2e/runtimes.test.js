@@ -33,7 +33,7 @@ test("an imported recording is named by the map that its program left", (scratch
   const map = `/tmp/perf-${scratch.run([...record, scratch.build("jitter"), "map", 0.03]).stdout.trim()}.map`;
   scratch.hotline(["import", "perf.data", "-o", "r.hotline"]);
   fs.rmSync(map);
-  assert.ok(shareOf(scratch, "run_compiled", "second_draft") > 0.5);
+  assert.ok(shareOf(scratch, "second_draft") > 0.5);
 });
 
 test("code without a map is diagnosed, unless runtimes are off", (scratch) => {

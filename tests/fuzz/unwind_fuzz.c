@@ -59,3 +59,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     processes_destroy(processes);
     return 0;
 }
+
+// libelf loses a few bytes on some damaged section tables. The unit tests watch for our own leaks.
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libelf.so";
+}

@@ -10,12 +10,11 @@
 
 #include "work.h"
 
-// Counts its argument down, in a frame of its own.
+// Counts its argument down. It makes no frame, so only its code tells who called it.
 #ifdef __x86_64__
-static const uint8_t machine_code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xcf, 0x75, 0xfc, 0x5d, 0xc3};
+static const uint8_t machine_code[] = {0xff, 0xcf, 0x75, 0xfc, 0xc3};
 #else
-static const uint32_t machine_code[] = {0xa9bf7bfd, 0x910003fd, 0x71000400,
-                                        0x54ffffe1, 0xa8c17bfd, 0xd65f03c0};
+static const uint32_t machine_code[] = {0x71000400, 0x54ffffe1, 0xd65f03c0};
 #endif
 
 enum { PAGE = 4096, NAME_BYTES = 16 };
