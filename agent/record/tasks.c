@@ -15,7 +15,8 @@ struct open_task {
 
 struct tasks {
     struct tasks_channel *channel;
-    GHashTable *open; // by tid, an array of struct open_task from the outermost
+    GHashTable *open;   // by tid, an array of struct open_task from the outermost
+    uint64_t paused_ns; // UINT64_MAX while it records
 
     // The message being gathered.
     GPtrArray *names;
@@ -51,8 +52,8 @@ static void add_row(struct tasks *tasks, struct recording *recording, uint32_t t
                     const struct open_task *task, uint64_t end_ns)
 {
     uint64_t start_ns = MAX(task->start_ns, recording->resumed_ns);
-    end_ns = recording->paused ? MIN(end_ns, recording->paused_ns) : end_ns;
-    if (!task->start_ns || !recording->resumed_ns || end_ns <= start_ns)
+    end_ns = MIN(end_ns, tasks->paused_ns);
+    if (!task->start_ns || end_ns <= start_ns)
         return;
     g_autofree char *name = g_utf8_make_valid(task->name, -1);
     uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(tasks->name_places, name));
@@ -170,6 +171,11 @@ static void flush(void *state, struct recording *recording, uint64_t now_ns)
                       lost);
 }
 
+static void set_paused(void *state, struct recording *recording, bool paused)
+{
+    ((struct tasks *)state)->paused_ns = paused ? recording->paused_ns : UINT64_MAX;
+}
+
 static void prepare_launch(void *state, struct recording *recording,
                            struct launch_settings *settings)
 {
@@ -223,6 +229,7 @@ const struct collector_type tasks_collector = {
     .wanted = wanted,
     .prepare_launch = prepare_launch,
     .start = start,
+    .set_paused = set_paused,
     .poll = poll_events,
     .flush = flush,
     .destroy = destroy,

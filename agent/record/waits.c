@@ -31,6 +31,7 @@ struct track {
     struct thread_totals reported;
     uint64_t written_ns; // its waits are in the result up to here
     uint64_t exited_ns;
+    bool began_by_exec; // so its clock has also run for a program that is not in the result
 
     // The wait that it was last reported in.
     uint64_t open_ns;
@@ -143,6 +144,9 @@ static void add_times(struct waits *waits, struct track *track, struct thread_cl
     thread_clock_enter(&clock, clock.state, until_pause(waits, time_ns));
     struct thread_totals totals = {.switches = clock.switches};
     memcpy(totals.state_ns, clock.state_ns, sizeof(totals.state_ns));
+    if (track->began_by_exec)
+        track->reported = totals;
+    track->began_by_exec = false;
     thread_times_add(waits->times, track->thread_id, &track->reported, &totals);
 }
 
@@ -186,9 +190,13 @@ static void observe(void *state, struct recording *recording, const struct captu
         g_hash_table_remove(waits->tracks, tid);
     if (record->kind == RECORD_EXIT && track)
         track->exited_ns = record->time_ns;
-    if ((record->kind == RECORD_FORK || record->kind == RECORD_EXEC) &&
-        recording_covers(recording, record->time_ns))
-        track_of(waits, record->pid, record->tid);
+    bool begins = record->kind == RECORD_FORK ||
+                  (record->kind == RECORD_EXEC && record->pid == recording->launch.pid && !track);
+    track = begins && recording_covers(recording, record->time_ns)
+                ? track_of(waits, record->pid, record->tid)
+                : NULL;
+    if (track)
+        track->began_by_exec = record->kind == RECORD_EXEC;
     if (waits->source->observe)
         waits->source->observe(waits->source, record);
 }

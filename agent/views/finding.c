@@ -250,8 +250,9 @@ static char *without_suspect(const struct facts *facts, const char *usage, const
     }
     if (idle_share > 0.5)
         return g_strdup_printf("Mostly waiting: %s, and -a threading would show what for.", usage);
-    *limit = serial_share > 0.5 ? "serial" : "cpu";
-    if (serial_share > 0.5)
+    bool is_serial = serial_share > 0.5 && facts->usable_cpus > 1;
+    *limit = is_serial ? "serial" : "cpu";
+    if (is_serial)
         return g_strdup_printf(
             "Limited by serial code: one CPU of %.3g works alone for %.0f%% of the time, and %s "
             "takes %.0f%% of the CPU time%s.",
@@ -281,7 +282,6 @@ char *finding_of(const struct evidence *evidence, const char **limit)
     const struct selection *cpu = evidence->cpu;
     const struct profile *profile = cpu->profile;
     const struct sum *total = selection_total(evidence->cpu);
-    double usable_cpus = profile->recording->usable_cpus;
     struct facts facts = {evidence->cpu,
                           evidence->histogram,
                           evidence->waits,
@@ -289,8 +289,9 @@ char *finding_of(const struct evidence *evidence, const char **limit)
                           profile,
                           seconds_from_ns(utilisation_span_ns(profile, cpu->from_ns, cpu->to_ns)),
                           seconds_from_ns(effective_ns(total)),
-                          usable_cpus > 0 ? usable_cpus : utilisation_cpu_limit(profile)};
-    if (facts.span_s == 0 || (total->samples < FEWEST_SAMPLES && evidence->waits->len == 0))
+                          profile->recording->usable_cpus};
+    if (facts.span_s == 0 || !(facts.usable_cpus > 0) ||
+        (total->samples < FEWEST_SAMPLES && evidence->waits->len == 0))
         return NULL;
     double busy = MIN(facts.work_s / facts.span_s, utilisation_cpu_limit(profile));
     g_autofree char *usage =

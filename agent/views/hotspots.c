@@ -14,6 +14,7 @@
 struct calls {
     uint64_t count;
     bool known;
+    uint64_t start_ns, end_ns; // of the counting
 };
 
 struct table {
@@ -42,7 +43,8 @@ static struct calls *count_calls(const struct selection *selection)
         uint32_t function = profile_frame(profile, count->location_id,
                                           profile->locations.at[count->location_id].depth - 1)
                                 .function;
-        calls[function] = (struct calls){calls[function].count + count->calls, true};
+        calls[function] = (struct calls){calls[function].count + count->calls, true,
+                                         count->start_ns, count->end_ns};
     }
     return calls;
 }
@@ -158,6 +160,22 @@ static const struct tally_row *time_of(const struct table *table, const struct t
     return profile->time_event ? in_event(table, profile->time_event, row) : NULL;
 }
 
+// A function may have been counted for only a part of the recording.
+static double seconds_while_counted(const struct selection *selection, uint64_t function,
+                                    const struct calls *calls, const struct tally_row *whole)
+{
+    struct profile *profile = selection->profile;
+    if (calls->start_ns == 0 &&
+        calls->end_ns >= profile->events.at[profile->time_event].samples->end_ns)
+        return seconds_from_ns(whole->total);
+    struct selection model = *selection;
+    model.from_ns = calls->start_ns;
+    model.to_ns = MAX(calls->end_ns, calls->start_ns);
+    AUTO_SELECTION part = selection_like(&model, METRIC_CPU, profile->time_event);
+    AUTO_GROUPS groups = groups_create(part, GROUP_BY_FUNCTION);
+    return seconds_from_ns(groups_find(groups, function)->total);
+}
+
 static json_t *row_to_json(const struct table *table, const struct tally_row *row)
 {
     struct selection *selection = table->selection;
@@ -176,7 +194,8 @@ static json_t *row_to_json(const struct table *table, const struct tally_row *ro
     json_object_set_new(out, "calls", calls.known ? json_whole(calls.count) : json_null());
     if (calls.count && time && selection_is_whole(selection))
         json_object_set_new(out, "per_call_s",
-                            json_real(seconds_from_ns(time->total) / (double)calls.count));
+                            json_real(seconds_while_counted(selection, row->key, &calls, time) /
+                                      (double)calls.count));
     json_t *events = json_object();
     for (size_t event = 1; selection->metric == METRIC_CPU && event < profile->events.count;
          event++)

@@ -218,6 +218,25 @@ static __always_inline void append_range(struct ring *ring, struct range range)
         bpf_loop(MAX_STACK_BYTES / STACK_PAGE_SIZE + 1, copy_page, &copy, 0);
 }
 
+struct uprobe_task {
+    unsigned long vaddr, xol_vaddr;
+    struct uprobe *active_uprobe;
+} RELOCATED;
+
+struct task_struct___probed {
+    struct uprobe_task *utask;
+} RELOCATED;
+
+// An instruction under a uprobe is stepped through in a copy, where no unwind rule is known.
+static __always_inline void undo_probe_step(struct task_struct *task, __u64 *pc)
+{
+    const __u64 longest_instruction = 16;
+    struct task_struct___probed *probed = (void *)task;
+    struct uprobe_task *step = bpf_core_field_exists(probed->utask) ? probed->utask : NULL;
+    if (step && step->active_uprobe && *pc - step->xol_vaddr < longest_instruction)
+        *pc += step->vaddr - step->xol_vaddr;
+}
+
 static __always_inline void stacks_append(void *context, struct ring *ring,
                                           struct task_struct *task, __u32 pid,
                                           const struct stack_extent *extent, bool in_kernel)
@@ -238,6 +257,7 @@ static __always_inline void stacks_append(void *context, struct ring *ring,
         return;
     bpf_probe_read_kernel(stacks->registers, sizeof(stacks->registers),
                           (const void *)bpf_task_pt_regs(task));
+    undo_probe_step(task, &stacks->registers[SAVED_PC]);
     stacks->interpreter_bytes = python_copy_frames(task, pid, frames);
     ring->cursor += stacks->interpreter_bytes;
     append_range(ring, extent->alternate);
