@@ -1,7 +1,6 @@
 // Targets that are a set of processes, which may change while they are recorded.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
+import { withCgroup } from "../support/cgroup.js";
 import { HOTLINE, NEEDS_ROOT, assertNear, test, testOnBothSources, waitFor } from "../support/hotline.js";
 import { ctl, secondsIn, startActs, startRecorder, touch } from "../support/recorder.js";
 
@@ -17,26 +16,6 @@ testOnBothSources("--name takes processes that start later, and no others", asyn
   await sampled(scratch, "early");
   assert.deepEqual([...new Set(scratch.stacks().map(({ process }) => process))], [name]);
 });
-
-/** Runs `body` with the folder of a new cgroup, and a way to move a process into it or out. */
-async function withCgroup(name, context, body) {
-  const root = ["/sys/fs/cgroup", "/sys/fs/cgroup/unified"].find((each) => fs.existsSync(`${each}/cgroup.controllers`));
-  if (!root) return context.skip("needs cgroup version 2");
-  const parent = path.join(root, fs.readFileSync("/proc/self/cgroup", "utf8").match(/^0::(.*)$/m)[1]);
-  const folder = path.join(parent, name);
-  try {
-    fs.mkdirSync(folder);
-  } catch (error) {
-    return context.skip(`cannot make a cgroup: ${error.code}`);
-  }
-  const move = (pid, inside) => fs.writeFileSync(path.join(inside ? folder : parent, "cgroup.procs"), String(pid));
-  try {
-    await body(folder, move);
-  } finally {
-    for (const pid of fs.readFileSync(`${folder}/cgroup.procs`, "utf8").split("\n").filter(Boolean)) move(pid, false);
-    fs.rmdirSync(folder);
-  }
-}
 
 test("--cgroup follows processes that join and leave", NEEDS_ROOT, (scratch, context) =>
   withCgroup(`hotline-test-${process.pid}`, context, async (folder, move) => {
