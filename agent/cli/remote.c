@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "result/file.h"
-#include "server/client.h"
-#include "server/secret.h"
+#include "server/http/client.h"
+#include "server/http/secret.h"
 
 #define FIELD(name) offsetof(struct remote, name)
 

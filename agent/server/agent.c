@@ -8,8 +8,8 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "server/http.h"
-#include "server/listener.h"
+#include "server/http/http.h"
+#include "server/http/listener.h"
 
 #define MEMO_LIMIT_BYTES (16 << 20)
 #define HOUSEKEEPING_NS (NS_PER_S / 2)

@@ -1,7 +1,11 @@
 // `hotline serve`: its parts, and the order in which they start and stop.
 //
-//   http -> routes -> api_*  -> store -> profiles      monitor -> hub -> websocket clients
-//                            -> recorders -> children  continuous -> recorders; push -> store
+//   http/        sockets, TLS, tokens, and a request and its reply as plain data
+//   api/         the table of routes, and their handlers
+//   results/     the folder: ids, its size limit, and the results that are loaded in memory
+//   live/        the websocket: a monitor watches the folder, and a hub tells the clients
+//   continuous/  the recording that is always on, and its pushing to Pyroscope
+//   recorders    every recording, as a child process
 //
 // The fields do not change while requests are served, and each part does its own locking.
 #pragma once
@@ -9,15 +13,15 @@
 #include <stdatomic.h>
 
 #include "host/processes.h"
-#include "server/access.h"
-#include "server/connections.h"
-#include "server/continuous.h"
-#include "server/hub.h"
-#include "server/memo.h"
-#include "server/monitor.h"
-#include "server/push.h"
+#include "server/continuous/continuous.h"
+#include "server/continuous/push.h"
+#include "server/http/access.h"
+#include "server/http/connections.h"
+#include "server/live/hub.h"
+#include "server/live/monitor.h"
 #include "server/recorders.h"
-#include "server/store.h"
+#include "server/results/memo.h"
+#include "server/results/store.h"
 
 enum { STATUS_CLASSES = 6 };
 

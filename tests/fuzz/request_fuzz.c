@@ -2,9 +2,9 @@
 // then an empty line and the body. It goes through all that reads a request, and starts nothing.
 #include <string.h>
 
-#include "server/api.h"
-#include "server/record_request.h"
-#include "server/secret.h"
+#include "server/api/api.h"
+#include "server/api/record_request.h"
+#include "server/http/secret.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

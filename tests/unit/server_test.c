@@ -1,8 +1,8 @@
 #include "check.h"
 
 #include "base/embed.h"
-#include "server/record_request.h"
-#include "server/routes.h"
+#include "server/api/record_request.h"
+#include "server/api/routes.h"
 
 EMBED_FILE(described_text, "proto/openapi.json");
 
