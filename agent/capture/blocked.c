@@ -40,6 +40,7 @@ struct blocked_thread *blocked_thread_read(uint32_t pid, uint32_t tid)
     stacks->segments[0] = (struct stack_segment){sp, (size_t)size, thread->stack_bytes};
     stacks->user.segments = stacks->segments;
     stacks->user.segment_count = 1;
+    stacks->user.blocked_tid = tid;
     registers_from_sp_and_pc(&stacks->user.registers, ARCHITECTURE_NATIVE, sp, pc);
     return g_steal_pointer(&thread);
 }

@@ -35,4 +35,6 @@ struct snapshot {
     // An interpreter's frames, copied with the sample in the layout that runtimes/ defines.
     const uint8_t *interpreter_frames;
     size_t interpreter_size;
+    // The thread, if this was read from outside while it was blocked; else 0.
+    uint32_t blocked_tid;
 };

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 
 #include "base/clock.h"
+#include "runtimes/python_blocked.h"
 #include "runtimes/python_code.h"
 
 enum { MAX_FUNCTIONS = 32 * 1024 };
@@ -104,7 +105,13 @@ bool python_interleave(struct python *python, const struct snapshot *snapshot,
                        const struct walk *native, GArray *frames)
 {
     struct bytes bytes = bytes_of(snapshot->interpreter_frames, snapshot->interpreter_size);
-    struct python_sample sample;
+    g_autofree struct python_sample *late =
+        snapshot->blocked_tid
+            ? python_read_blocked(&python->registered, python->functions, snapshot, native)
+            : NULL;
+    if (late)
+        bytes = bytes_of(late, late->size);
+    struct python_sample sample = {0};
     // Just after an exec, the program may still have gone by the earlier interpreter.
     if (!read_item(&bytes, &sample, sizeof sample) || sample.salt >> 32 != python->first_salt >> 32)
         bytes.failed = true;

@@ -6,6 +6,7 @@
 
 #include <linux/types.h>
 
+#define PYTHON_MAX_SAMPLE_BYTES 65536
 #define PYTHON_MAX_FRAMES 4096
 #define PYTHON_MAX_TEXT_BYTES 512
 #define PYTHON_MAX_LINE_TABLE_BYTES 4096
@@ -14,7 +15,8 @@
 struct python_layout {
     __u16 runtime_main_interpreter;
     __u16 interpreter_threads;
-    __u16 thread_next, thread_id;
+    __u16 thread_next;
+    __u16 thread_id;    // the kernel's id of the thread follows it
     __u16 thread_frame; // leads to a _PyCFrame before 3.13
     __u16 cframe_frame, cframe_previous;
     __u16 frame_code, frame_previous, frame_instruction;

@@ -139,7 +139,7 @@ void runtimes_rewrite(struct runtimes *runtimes, struct process *process, uint64
     struct managed_process *managed = examine(runtimes, process, 0);
     runtimes->samples++;
 
-    bool has_python = managed->python && snapshot->interpreter_size;
+    bool has_python = managed->python && (snapshot->interpreter_size || snapshot->blocked_tid);
     bool has_jit = has_anonymous_code(process, walk);
     // With -X perf, Python names its functions as a JIT compiler would.
     runtimes->python_samples[managed->python_support] +=

@@ -130,6 +130,14 @@ for (const python of ["/usr/bin/python3", ...(process.env.PYTHONS?.split(":") ??
   });
 }
 
+test("a Python thread that slept before the recording began is found in its function", NEEDS_ROOT, async (scratch) => {
+  const script = "import time\ndef doze():\n  print(flush=True); time.sleep(60)\ndoze()";
+  const target = scratch.start(["/usr/bin/python3", "-c", script], { stdio: ["ignore", "pipe", "ignore"] });
+  await once(target.stdout, "data");
+  scratch.record(["-a", "threading", "--capture", "bpf", "--pid", target.pid, "-d", 0.3]);
+  assert.ok(share(scratch.stacks(["--metric", "wait"]), through("<module>", "doze")) > 0.5);
+});
+
 test("the perf source says that it cannot know Python's frames", (scratch) => {
   scratch.record(["--capture", "perf", "--", "/usr/bin/python3", `${MANAGED}/payroll.py`, 0.2]);
   assert.equal(shareOf(scratch, "gross"), 0);

@@ -1,0 +1,72 @@
+#include "runtimes/python_blocked.h"
+
+#include <sys/uio.h>
+
+#include "host/files.h"
+#include "runtimes/python_walk.h"
+
+struct reader {
+    pid_t tid;
+    GHashTable *described;
+};
+
+static __always_inline long python_read(struct python_walk *walk, void *to, __u32 size, __u64 from)
+{
+    const struct reader *reader = walk->reader;
+    if (process_vm_readv(reader->tid, &(struct iovec){to, size}, 1,
+                         &(struct iovec){(void *)from, size}, 1, 0) == size)
+        return 0;
+    memset(to, 0, size);
+    return -1;
+}
+
+static __always_inline bool python_is_described(struct python_walk *walk, __u64 id)
+{
+    return g_hash_table_contains(((const struct reader *)walk->reader)->described,
+                                 GSIZE_TO_POINTER(id));
+}
+
+// The caller learns of it from the copy.
+static __always_inline void python_set_described(G_GNUC_UNUSED struct python_walk *walk,
+                                                 G_GNUC_UNUSED __u64 id)
+{
+}
+
+// The id that the thread has in its own pid namespace, which /proc lists last.
+static uint64_t inner_tid_of(pid_t tid)
+{
+    g_autofree char *status = host_read("/proc/%d/status", tid);
+    g_autofree char *ids = host_field_text(status, "NSpid");
+    const char *tab = ids ? strrchr(ids, '\t') : NULL;
+    return tab ? g_ascii_strtoull(tab, NULL, 10) : (uint64_t)tid;
+}
+
+// The native stack holds the interpreter's place in every frame, so it changes if that does.
+static bool stack_is_unchanged(struct python_walk *walk, const struct stack_segment *then,
+                               uint64_t top_addr)
+{
+    size_t size = MIN(then->size, top_addr - then->start);
+    g_autofree uint8_t *now = g_malloc(size + 1);
+    return python_read(walk, now, size, then->start) == 0 && memcmp(now, then->bytes, size) == 0;
+}
+
+struct python_sample *python_read_blocked(const struct python_process *process,
+                                          GHashTable *described, const struct snapshot *snapshot,
+                                          const struct walk *native)
+{
+    struct reader reader = {(pid_t)snapshot->blocked_tid, described};
+    g_autofree struct python_sample *sample = g_malloc(PYTHON_MAX_SAMPLE_BYTES);
+    struct python_walk walk = {.process = process,
+                               .sample = sample,
+                               .reader = &reader,
+                               .id_offset = process->layout.thread_id + sizeof(uint64_t),
+                               .id = inner_tid_of(reader.tid)};
+    python_begin(&walk);
+    for (unsigned i = 0; i < PYTHON_MAX_THREADS && !python_try_thread(i, &walk); i++)
+        continue;
+    for (unsigned i = 0; i < PYTHON_MAX_FRAMES && !python_copy_frame(i, &walk); i++)
+        continue;
+    uint64_t top_addr = native->frames[native->count - 1].sp;
+    return stack_is_unchanged(&walk, &snapshot->segments[0], top_addr) ? g_steal_pointer(&sample)
+                                                                       : NULL;
+}
