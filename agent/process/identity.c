@@ -124,6 +124,13 @@ struct identity *identity_of_self(void)
     return intern(geteuid(), getegid(), groups, open("/", O_PATH | O_CLOEXEC));
 }
 
+struct identity *identity_as_user(const struct identity *identity, uid_t uid)
+{
+    enum { NO_GROUP = 65534 };
+    g_autoptr(GArray) groups = g_array_new(false, false, sizeof(gid_t));
+    return intern(uid, NO_GROUP, groups, fcntl(identity->root_fd, F_DUPFD_CLOEXEC, 0));
+}
+
 struct identity *identity_ref(struct identity *identity)
 {
     g_mutex_lock(&lock);

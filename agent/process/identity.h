@@ -24,6 +24,9 @@ struct identity *identity_read(pid_t tid, pid_t *inner_pid);
 // Our own.
 struct identity *identity_of_self(void);
 
+// Another user, in no group, below the same root.
+struct identity *identity_as_user(const struct identity *identity, uid_t uid);
+
 struct identity *identity_ref(struct identity *identity);
 void identity_unref(struct identity *identity); // accepts NULL
 

@@ -17,6 +17,7 @@ struct tracked {
     struct process process;
     GHashTable *tids;
     struct identity *identity;
+    bool identity_was_seen;
     uint64_t identity_read_ns;
     pid_t inner_pid;
     GQueue *exited; // the queue that it waits in once it has exited
@@ -196,7 +197,7 @@ struct process *processes_fork(struct processes *processes, pid_t parent_pid, pi
     }
     struct tracked *child =
         begin(processes, pid, parent, parent ? parent->process.mappings : NULL, time_ns);
-    if (!parent)
+    if (!parent || !parent->process.mappings->len)
         return processes_load(processes, pid);
     child->process.executable = parent->process.executable;
     return &child->process;
@@ -243,8 +244,19 @@ struct identity *process_identity(struct process *process)
     if (current) {
         identity_unref(tracked->identity);
         tracked->identity = current;
+        tracked->identity_was_seen = true;
     }
     return tracked->identity;
+}
+
+struct identity *process_identity_for(struct process *process, const struct binary *binary)
+{
+    struct identity *identity = process_identity(process);
+    struct stat file;
+    bool is_doubtful = identity->uid == 0 && !((struct tracked *)process)->identity_was_seen;
+    if (is_doubtful && fstat(binary_fd(binary), &file) == 0 && file.st_uid != 0)
+        return identity_as_user(identity, file.st_uid);
+    return identity_ref(identity);
 }
 
 pid_t process_inner_pid(struct process *process)

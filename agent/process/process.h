@@ -83,6 +83,11 @@ const struct mapping *process_mapping_at(const struct process *process, uint64_t
 // Borrowed. As it is now or, once the process has gone, as it or its parent was last seen.
 struct identity *process_identity(struct process *process);
 
+// With whose rights to read the files that a binary of the process names. A process that was gone
+// before we saw it may have given up its parent's root, and then the binary's owner stands in.
+// The caller drops the reference.
+struct identity *process_identity_for(struct process *process, const struct binary *binary);
+
 // Its pid in its own namespace.
 pid_t process_inner_pid(struct process *process);
 

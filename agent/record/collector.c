@@ -9,10 +9,11 @@ extern const struct collector_type waits_collector __attribute__((weak));
 extern const struct collector_type calls_collector __attribute__((weak));
 extern const struct collector_type tasks_collector __attribute__((weak));
 
+// Runtimes come after all that make stacks at the last flush, which ends their naming.
 static const struct collector_type *const collector_types[] = {
-    &runtimes_collector,     &cpu_scale_collector, &counters_collector, &usage_collector,
-    &thread_times_collector, &waits_collector,     &calls_collector,    &tasks_collector,
-    &sleepers_collector,     &outcome_collector,
+    &cpu_scale_collector, &counters_collector, &usage_collector, &thread_times_collector,
+    &waits_collector,     &calls_collector,    &tasks_collector, &sleepers_collector,
+    &runtimes_collector,  &outcome_collector,
 };
 
 static void collector_free(void *item)

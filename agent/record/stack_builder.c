@@ -71,9 +71,10 @@ uint32_t stack_builder_module(struct stack_builder *builder, struct process *pro
             .binary = binary,
             .build_id = binary->build_id.bytes,
             .build_id_size = binary->build_id.size,
-            .identity = process_identity(process),
+            .identity = process_identity_for(process, binary),
         };
         binary->module_id = stack_builder_add_module(builder, module);
+        identity_unref(module.identity);
     }
     return binary->module_id;
 }

@@ -121,11 +121,21 @@ struct rule rule_cache_ask_process(struct rule_cache *cache, const struct proces
                         (uint32_t)(clock_read_ns(CLOCK_MONOTONIC_COARSE) / NS_PER_S * 2 + 1);
     uint64_t key = rule_cache_key(runtime_addr, question);
     struct cached_rule *set = rule_cache_set(cache, subject, key);
-    if (!bring_forward(set, subject, key)) {
-        struct code code = {ARCHITECTURE_NATIVE, .tid = process_live_tid(process)};
-        set[0].rule = question == ASK_FOLLOWS_CALL
-                          ? yes_or_no(inference_follows_call(code, runtime_addr))
-                          : inference_rule(code, runtime_addr, question == ASK_INFERRED_AT_RETURN);
+    if (bring_forward(set, subject, key))
+        return set[0].rule;
+    struct code code = {ARCHITECTURE_NATIVE, .tid = process_live_tid(process)};
+    uint8_t byte = 0;
+    if (!code_read(&code, runtime_addr, &byte, sizeof byte)) {
+        // The last samples of a process come after it has gone, when the earlier answer is the
+        // best.
+        const struct cached_rule *earlier = rule_cache_set(cache, subject - 2, key);
+        earlier += earlier->key != key;
+        bool is_kept = earlier->key == key && earlier->subject == subject - 2;
+        set[0].rule = is_kept ? earlier->rule : yes_or_no(question == ASK_FOLLOWS_CALL);
+    } else if (question == ASK_FOLLOWS_CALL) {
+        set[0].rule = yes_or_no(inference_follows_call(code, runtime_addr));
+    } else {
+        set[0].rule = inference_rule(code, runtime_addr, question == ASK_INFERRED_AT_RETURN);
     }
     return set[0].rule;
 }

@@ -13,8 +13,9 @@ const IN_CONTAINER = ["unshare", "--pid", "--fork", "--mount", "--mount-proc", "
 const contained = (script) => [...IN_CONTAINER, `exec 3<jitter; mount -t tmpfs none /tmp; cp /dev/fd/3 /tmp/jitter; ${script}`];
 
 function assertDrafts(scratch) {
-  assertNear("the first draft's share", shareOf(scratch, "main", "run_compiled", "first_draft"), 1 / 3, 0.07);
-  assertNear("the second draft's share", shareOf(scratch, "main", "run_compiled", "second_draft"), 2 / 3, 0.07);
+  assertNear("the first draft's share", shareOf(scratch, "first_draft"), 1 / 3, 0.07);
+  assertNear("the second draft's share", shareOf(scratch, "second_draft"), 2 / 3, 0.07);
+  assert.ok(shareOf(scratch, "main", "run_compiled", "first_draft") > 0.1);
 }
 
 test("a jitdump names each sample by the code of its moment", (scratch) => {

@@ -227,6 +227,17 @@ static void files_are_opened_below_the_root_and_as_the_user(void **state)
     identity_unref(identity);
 }
 
+static void a_users_binary_is_not_trusted_with_a_root_that_was_never_seen(void **state)
+{
+    struct fixture *fixture = *state;
+    copy_file("/bin/true", fixture->path);
+    assert_true(geteuid() != 0 || chown(fixture->path, NOBODY, NOBODY) == 0);
+    const struct binary *binary = map(fixture, 1, mapped_record(fixture->path, BASE));
+    struct identity *identity = process_identity_for(processes_find(fixture->processes, 1), binary);
+    assert_int_equal(identity->uid, geteuid() ?: NOBODY);
+    identity_unref(identity);
+}
+
 #define WITH_FIXTURE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -241,6 +252,7 @@ int main(void)
         WITH_FIXTURE(a_long_build_keeps_few_descriptors),
         cmocka_unit_test(a_running_process_is_loaded_from_proc),
         WITH_FIXTURE(files_are_opened_below_the_root_and_as_the_user),
+        WITH_FIXTURE(a_users_binary_is_not_trusted_with_a_root_that_was_never_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
