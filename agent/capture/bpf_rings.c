@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/bytes.h"
+#include "host/cpus.h"
 #include "host/refusal.h"
 #include "process/registers.h"
 
@@ -22,7 +23,9 @@ struct bpf_rings {
 uint64_t bpf_rings_set_size(struct bpf_map *rings, uint64_t least_bytes)
 {
     uint64_t bytes = UINT64_C(1) << g_bit_storage(MAX(least_bytes, SMALLEST_RING_BYTES) - 1);
-    bpf_map__set_max_entries(rings, (uint32_t)libbpf_num_possible_cpus());
+    // Not one for each possible CPU: a small virtual machine may claim hundreds.
+    g_autoptr(GArray) online = cpus_online();
+    bpf_map__set_max_entries(rings, g_array_index(online, uint32_t, online->len - 1) + 1);
     bpf_map__set_value_size(rings, (uint32_t)(sizeof(struct ring) + bytes + RING_SPARE_BYTES));
     return bytes;
 }

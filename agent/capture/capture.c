@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/perf_records.h"
 #include "host/cpus.h"
+#include "host/platform.h"
 #include "process/registers.h"
 
 #define KIB 1024U
@@ -132,7 +133,7 @@ static size_t sample_ring_bytes(const struct plan *plan, size_t sample_bytes)
     for (unsigned i = 0; i < plan->event_count; i++)
         sampled_events += plan->events[i].sampled;
     size_t wanted = sampled_events * sample_bytes * MAX(RING_SPAN_NS / plan->interval_ns, 16);
-    size_t allowed = MIN(LARGEST_RING_BYTES, ALL_RINGS_BYTES / cpus_possible_count());
+    size_t allowed = MIN(LARGEST_RING_BYTES, ALL_RINGS_BYTES / platform_get()->logical_cpus);
     return (size_t)1 << g_bit_storage(MIN(wanted, allowed) - 1);
 }
 

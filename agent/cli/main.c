@@ -9,13 +9,11 @@
 #include "base/version.h"
 #include "cli/command.h"
 
-extern const size_t command_slots;
-
 static void print_overview(FILE *out)
 {
     fputs("Usage: hotline COMMAND [OPTION]...\n\nA profiler for Linux servers.\n\n", out);
-    for (size_t i = 0; i < command_slots; i++)
-        if (commands[i] && commands[i]->summary)
+    for (size_t i = 0; commands[i]; i++)
+        if (commands[i]->summary)
             fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with: hotline record -- ./your-program\n"
           "'hotline COMMAND --help' lists a command's options.\n",
@@ -26,10 +24,8 @@ static int run(int argc, char **argv)
 {
     const struct command *nearest = NULL;
     unsigned best = UINT_MAX;
-    for (size_t i = 0; i < command_slots; i++) {
+    for (size_t i = 0; commands[i]; i++) {
         const struct command *command = commands[i];
-        if (!command)
-            continue;
         if (strcmp(command->name, argv[0]) == 0)
             return command->run(argc, argv);
         unsigned distance = text_distance(argv[0], command->name);

@@ -1,13 +1,13 @@
 #include "record/collector.h"
 
 extern const struct collector_type cpu_scale_collector, sleepers_collector, outcome_collector;
-extern const struct collector_type runtimes_collector __attribute__((weak));
-extern const struct collector_type counters_collector __attribute__((weak));
+extern const struct collector_type runtimes_collector;
+extern const struct collector_type counters_collector;
 extern const struct collector_type usage_collector;
-extern const struct collector_type thread_times_collector __attribute__((weak));
-extern const struct collector_type waits_collector __attribute__((weak));
-extern const struct collector_type calls_collector __attribute__((weak));
-extern const struct collector_type tasks_collector __attribute__((weak));
+extern const struct collector_type thread_times_collector;
+extern const struct collector_type waits_collector;
+extern const struct collector_type calls_collector;
+extern const struct collector_type tasks_collector;
 
 // Runtimes come after all that make stacks at the last flush, which ends their naming.
 static const struct collector_type *const collector_types[] = {
@@ -30,7 +30,7 @@ GPtrArray *collectors_create(const struct recording *recording)
     GPtrArray *collectors = g_ptr_array_new_with_free_func(collector_free);
     for (size_t i = 0; i < G_N_ELEMENTS(collector_types); i++) {
         const struct collector_type *type = collector_types[i];
-        if (!type || (type->wanted && !type->wanted(recording)))
+        if (type->wanted && !type->wanted(recording))
             continue;
         struct collector collector = {type, g_malloc0(type->state_size)};
         g_ptr_array_add(collectors, g_memdup2(&collector, sizeof(collector)));
