@@ -15,3 +15,12 @@ static inline uint64_t bytes_uleb128(struct bytes *bytes)
     bytes->failed = true;
     return 0;
 }
+
+static inline int64_t bytes_sleb128(struct bytes *bytes)
+{
+    size_t before = bytes->left;
+    uint64_t value = bytes_uleb128(bytes);
+    size_t bits = 7 * (before - bytes->left);
+    bool is_negative = bits && bits < 64 && value >> (bits - 1);
+    return (int64_t)(is_negative ? value | UINT64_MAX << bits : value);
+}

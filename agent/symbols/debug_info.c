@@ -10,7 +10,8 @@
 struct unit {
     Dwarf_Die die;            // has the line table, also where the rest is in a split file
     struct scopes *functions; // NULL until needed
-    GHashTable *paths;        // libdw's name of a file -> its path
+    struct line_table *lines; // the same
+ GHashTable *paths; // libdw's name of a file -> its path
 };
 
 struct debug_info {
@@ -41,6 +42,7 @@ static void unit_free(void *data)
 {
     struct unit *unit = data;
     scopes_destroy(unit->functions);
+ line_table_destroy(unit->lines);
     g_clear_pointer(&unit->paths, g_hash_table_unref);
     g_free(unit);
 }
@@ -216,29 +218,44 @@ static uint32_t number_in(Dwarf_Die *die, unsigned name)
     return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
 }
 
-static const char *path_in(struct debug_info *info, Dwarf_Die *die, unsigned name)
+static const char *numbered_path(struct debug_info *info, struct unit *unit, uint64_t number)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word number = 0;
-    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) != 0)
-        return NULL;
-    struct unit *unit = unit_of(info, attribute.cu);
     Dwarf_Files *files = NULL;
     if (!unit || dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
         return NULL;
     return path_of(info, unit, dwarf_filesrc(files, number, NULL, NULL));
 }
 
+static const char *path_in(struct debug_info *info, Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) != 0)
+        return NULL;
+    return numbered_path(info, unit_of(info, attribute.cu), number);
+}
+
+static struct bytes line_bytes(const struct debug_info *info, struct unit *unit)
+{
+    struct bytes bytes = mapped_elf_section(info->own.sections, ".debug_line", NULL);
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset = UINT64_MAX;
+    dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset);
+    bytes_take(&bytes, offset);
+    return bytes;
+}
+
 static void innermost_line(struct debug_info *info, uint64_t elf_addr, const char **path,
                            uint32_t *line)
 {
     struct unit *unit = unit_at(info, elf_addr);
-    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, elf_addr) : NULL;
-    int number = 0;
-    if (!row || dwarf_lineno(row, &number) != 0)
+    if (unit && !unit->lines)
+        unit->lines = line_table_read(line_bytes(info, unit), info->lowest_code);
+    const struct line_row *row = unit ? line_table_find(unit->lines, elf_addr) : NULL;
+    if (!row)
         return;
-    *path = path_of(info, unit, dwarf_linesrc(row, NULL, NULL));
-    *line = number;
+    *path = numbered_path(info, unit, row->file_number);
+    *line = row->line;
 }
 
 static void index_functions(struct debug_info *info, struct unit *unit)
@@ -336,11 +353,10 @@ bool debug_info_checksum(struct debug_info *info, const char *path, uint8_t chec
     if (!unit || dwarf_cu_getdwarf(unit->die.cu) != info->own.dwarf ||
         dwarf_getsrcfiles(&unit->die, &files, &count) != 0)
         return false;
-    struct bytes table = mapped_elf_section(info->own.sections, ".debug_line", NULL);
-    bytes_take(&table, number_in(&unit->die, DW_AT_stmt_list));
+    
     for (size_t i = 0; i < count; i++)
-        if (g_strcmp0(path_of(info, unit, dwarf_filesrc(files, i, NULL, NULL)), path) == 0 &&
-            line_checksum(table, i, checksum))
+        if (g_strcmp0(numbered_path(info, unit, i), path) == 0 &&
+            line_table_checksum(line_bytes(info, unit), i, checksum))
             return true;
     return false;
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "symbols/debug_search.h"
-#include "symbols/line_checksum.h"
+#include "symbols/line_table.h"
 #include "symbols/symtab.h"
 
 struct debug_info;

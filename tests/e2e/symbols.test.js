@@ -61,6 +61,15 @@ for (const flags of [[], ["-g"]]) {
   });
 }
 
+// The linker moves the lines of what it discards to address 0, from where they reach into real code.
+test("a large discarded function leaves the lines of others alone", (scratch) => {
+  const statements = Array.from({ length: 2000 }, (_, n) => `*v = ${n};\n`).join("");
+  fs.writeFileSync(scratch.path("unused.h"), `void unused(volatile int *v) {\n${statements}}\n`);
+  scratch.record(["--", buildLayered(scratch, ["-g", "-include", "unused.h", "-ffunction-sections", "-Wl,--gc-sections"])]);
+  assertLayered(scratch);
+  assert.ok(scratch.view("asm", ["--function", "digest"]).rows.every((row) => row.file.endsWith("layered.c")));
+});
+
 test("MiniDebugInfo names a stripped binary", (scratch) => {
   buildLayered(scratch, []);
   scratch.run(["objcopy", "--only-keep-debug", "layered", "mini"]);

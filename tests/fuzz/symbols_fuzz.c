@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "symbols/dwarf_package.h"
 #include "symbols/kernel.h"
-#include "symbols/line_checksum.h"
+#include "symbols/line_table.h"
 #include "symbols/symtab.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -24,6 +24,15 @@ static void look_up(const struct mapped_elf *file)
     fd_clear(&(int){dwarf_package_extract(file, 1)});
     symtab_destroy(symtab);
     go_table_destroy(go);
+}
+
+static void read_lines(struct bytes bytes)
+{
+    line_table_checksum(bytes, 1, (uint8_t[MD5_SIZE]){0});
+    struct line_table *table = line_table_read(bytes, 0);
+    const struct line_row *row = line_table_find(table, 4);
+    g_assert(!row || row->address <= 4);
+    line_table_destroy(table);
 }
 
 static void read_text(const uint8_t *data, size_t size)
@@ -63,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     else if (kind == G_N_ELEMENTS(kinds))
         file = mapped_elf_from_bytes(g_bytes_new(rest.at, rest.left));
     else if (kind == G_N_ELEMENTS(kinds) + 1)
-        line_checksum(rest, 1, (uint8_t[MD5_SIZE]){0});
+        read_lines(rest);
     else
         read_text(rest.at, rest.left);
     if (file)
