@@ -93,7 +93,10 @@ void naming_add_module(struct naming *naming, const struct naming_module *told)
         .build_id = build_id_from(told->build_id, told->build_id_size),
         .state = told->binary ? told->binary->state : BINARY_MISSING,
     };
-    module->description.has_file_offsets =
+    struct stat status;
+ if (fstat(module->files.binary_fd, &status) == 0)
+ module->description.written_unix_ns = written_unix_ns(&status);
+ module->description.has_file_offsets =
         told->kind == RESULT__MODULE_KIND__NATIVE && module->description.state != BINARY_READABLE;
     module->location_ids = g_array_new(false, false, sizeof(uint32_t));
     module->diagnoses = diagnoses_new();

@@ -45,7 +45,7 @@ struct naming_module {
 };
 
 // Cheap: nothing is read until a location lies in the module. An id told before is ignored.
-void naming_add_module(struct naming *naming, const struct naming_module *module);
+void naming_add_module(struct naming *naming, const struct naming_module *told);
 
 // Locations and stacks as the writer interned them. Ids told before are ignored.
 void naming_add_location(struct naming *naming, uint32_t location_id, uint32_t module_id,

@@ -177,7 +177,7 @@ static bool is_warm(const struct naming *naming, const struct excerpt *excerpt, 
 
 void excerpts_choose(struct naming *naming, uint64_t samples)
 {
-    if (samples < FEWEST_SAMPLES)
+    if (samples < FEWEST_SAMPLES && !naming->is_resolving)
         return;
     sum_heat(naming);
     g_autoptr(GPtrArray) warm = g_ptr_array_new();

@@ -5,8 +5,10 @@
 // What precedes a function is a return, a jump or padding.
 static bool follows_x86_function(const uint8_t *code, size_t at)
 {
-    return at >= 5 && (memchr("\xc3\xcc\x90\xf4\x00", code[at - 1], 5) || code[at - 2] == 0xeb ||
-                       code[at - 5] == 0xe9 || code[at - 5] == 0xe8 || code[at - 2] == 0x0f);
+    static const uint8_t last_bytes[] = {0xc3, 0xcc, 0x90, 0xf4, 0x00};
+    return at >= 5 &&
+           (memchr(last_bytes, code[at - 1], sizeof last_bytes) || code[at - 2] == 0xeb ||
+            code[at - 5] == 0xe9 || code[at - 5] == 0xe8 || code[at - 2] == 0x0f);
 }
 
 // `call distance` and `lea distance(%rip)`, tried at every byte.

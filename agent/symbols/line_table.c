@@ -103,14 +103,16 @@ static void read_sequence(struct header *header, uint64_t lowest_code, struct li
     }
     if (!rows->len || g_array_index(rows, struct line_row, 0).address < lowest_code)
         return;
-    ranges_add(table->ranges, g_array_index(rows, struct line_row, 0).address, row.address, table->sequences->len);
+    ranges_add(table->ranges, g_array_index(rows, struct line_row, 0).address, row.address,
+               table->sequences->len);
     g_ptr_array_add(table->sequences, g_steal_pointer(&rows));
 }
 
 struct line_table *line_table_read(struct bytes bytes, uint64_t lowest_code)
 {
     struct line_table *table = g_new(struct line_table, 1);
-    *table = (struct line_table){g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref), ranges_new()};
+    *table = (struct line_table){g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                                 ranges_new()};
     struct header header;
     if (read_header(bytes, &header))
         while (header.program.left && !header.program.failed)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "binary/elf_headers.h"
 
 struct mapped_elf {
@@ -60,5 +61,10 @@ struct bytes mapped_elf_note(const struct mapped_elf *file, const char *owner, u
 
 bool mapped_elf_has_dwarf(const struct mapped_elf *file); // accepts NULL
 bool mapped_elf_has_code(const struct mapped_elf *file);
+
+static inline uint64_t written_unix_ns(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+}
 
 struct build_id build_id_from(const uint8_t *bytes, size_t size);

@@ -44,7 +44,7 @@ bool module_is_current(struct module *module, const struct module_description *d
     struct stat now;
     return !then || fstat(fd, &now) != 0 || now.st_ino != then->st_ino ||
            (now.st_size == then->st_size &&
-            memcmp(&now.st_mtim, &then->st_mtim, sizeof now.st_mtim) == 0);
+            written_unix_ns(&now) == written_unix_ns(then));
 }
 
 uint64_t module_elf_addr(const struct module *module, uint64_t address)

@@ -66,10 +66,7 @@ static void read_source(struct module *module, struct source *source)
                   source->path, tried->str);
 }
 
-static bool is_later(const struct timespec *a, const struct timespec *b)
-{
-    return a->tv_sec != b->tv_sec ? a->tv_sec > b->tv_sec : a->tv_nsec > b->tv_nsec;
-}
+
 
 static void check_source(struct module *module, struct source *source, struct bytes text)
 {
@@ -86,7 +83,7 @@ static void check_source(struct module *module, struct source *source, struct by
                           "%s is not the text that %s was compiled from: its checksum differs, so "
                           "times may stand beside the wrong lines",
                           source->found_path, module->description.name);
-    } else if (built && is_later(&source->status.st_mtim, &built->status.st_mtim) &&
+    } else if (built && written_unix_ns(&source->status) > written_unix_ns(&built->status) &&
                !module->files.is_downloaded) {
         diagnoses_add(source->diagnoses, CODE_SOURCE_CHANGED,
                       source->is_offered ? SEVERITY_INFO : SEVERITY_WARNING, fix,

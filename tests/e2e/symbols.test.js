@@ -102,7 +102,7 @@ for (const flags of [[], ["-fuse-ld=lld"], ["-fuse-ld=gold"], ["-fcf-protection"
 
 for (const compiler of ["g++", "clang++"]) {
   test(`C++ from ${compiler} is demangled, and agrees with llvm-symbolizer`, (scratch) => {
-    scratch.run([compiler, "-O2", "-g", `-I${PROGRAMS}`, path.join(SOURCES, "shapes.cc"), "-o", "shapes"]);
+    scratch.run([compiler, "-O2", "-g", path.join(SOURCES, "shapes.cc"), "-o", "shapes"]);
     scratch.record(["--", "./shapes"]);
     const rows = scratch.view("hotspots", ["--module", "shapes"]).rows.slice(0, 5);
     const overloads = rows.filter((row) => row.function === "geometry::area").map((row) => row.function_full);
@@ -138,7 +138,7 @@ test("a Fortran module procedure in a parallel region", (scratch) => {
 
 for (const compiler of ["gcc", "clang"]) {
   test(`an OpenMP region from ${compiler} has its parent's name`, (scratch) => {
-    scratch.run([compiler, "-O2", "-g", "-fopenmp", `-I${PROGRAMS}`, path.join(SOURCES, "regions.c"), "-o", "regions"]);
+    scratch.run([compiler, "-O2", "-g", "-fopenmp", path.join(SOURCES, "regions.c"), "-o", "regions"]);
     scratch.record(["--", "./regions"]);
     assert.equal(scratch.view("hotspots", ["--module", "regions"]).rows[0].function, "sweep [parallel region]");
   });

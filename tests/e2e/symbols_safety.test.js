@@ -71,6 +71,17 @@ test("a library that is out of reach is never named from its replacement", async
   assert.match(diagnosis(scratch.view("hotspots"), "binary-replaced").message, /liblayered\.so/);
 });
 
+for (const flags of [[], ["-Wl,--build-id=none"]]) {
+  test(`a binary that is overwritten in place lends no names to the old one ${flags}`, (scratch) => {
+    buildLayered(scratch, ["-g", ...flags]);
+    scratch.build("shares", flags);
+    scratch.record(["--", "sh", "-c", "./layered 0.1; cat shares >layered"]);
+    const names = scratch.view("hotspots", ["--module", "layered"]).rows.map((row) => row.function);
+    assert.ok(names.length);
+    assert.deepEqual(names.filter((name) => /parse|compress|checksum|load|store/.test(name)), []);
+  });
+}
+
 test("a container's debug file and source are found in its own root", NEEDS_ROOT, async (scratch) => {
   buildLayered(scratch, ["-g", "-static", `-fdebug-prefix-map=${scratch.path("root")}=`], { folder: "root/src", output: "root/layered" });
   const debugFile = buildIdPath(scratch, "root/layered", "root/usr/lib/debug");

@@ -7,11 +7,11 @@ import { HOTLINE, PROGRAMS } from "./hotline.js";
 const LOOKUP = path.join(path.dirname(HOTLINE), "tests/symbols/lookup");
 export const SOURCES = path.join(PROGRAMS, "symbols");
 
-/** Copies layered.c and what it includes to a folder of the scratch, and compiles it there. */
+/** Copies layered.c to a folder of the scratch, and compiles it there. */
 export function buildLayered(scratch, flags = ["-g"], { compiler = "gcc", folder = ".", output = "layered" } = {}) {
   fs.mkdirSync(scratch.path(folder), { recursive: true });
   fs.copyFileSync(path.join(SOURCES, "layered.c"), scratch.path(folder, "layered.c"));
-  scratch.run([compiler, "-O2", `-I${PROGRAMS}`, "layered.c", "-o", scratch.path(output), ...flags], { cwd: scratch.path(folder) });
+  scratch.run([compiler, "-O2", `-I${SOURCES}`, "layered.c", "-o", scratch.path(output), ...flags], { cwd: scratch.path(folder) });
   return `./${output}`;
 }
 

@@ -40,10 +40,12 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     struct direct_opener direct = {{open_directly}, broker_create(NULL, NULL), {fd}};
     g_autofree char *path = g_canonicalize_filename(argv[1], NULL);
-    struct module *module =
-        module_create(&direct.opener, &(struct module_description){.name = strrchr(path, '/') + 1,
-                                                                   .path = path,
-                                                                   .build_id = file->build_id});
+    struct module *module = module_create(
+        &direct.opener,
+        &(struct module_description){.name = strrchr(path, '/') + 1,
+                                     .path = path,
+                                     .build_id = file->build_id,
+                                     .written_unix_ns = written_unix_ns(&file->status)});
     g_autoptr(GArray) links = g_array_new(false, false, sizeof(struct chain_link));
     for (char line[32]; fgets(line, sizeof line, stdin);) {
         module_chain(module, strtoull(line, NULL, 16), true, links);

@@ -2,7 +2,7 @@
 // last two are inlined.
 #include <stdlib.h>
 
-#include "work.h"
+#include "../work.h"
 
 #ifndef SEED
 #define SEED 1

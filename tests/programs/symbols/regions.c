@@ -1,5 +1,5 @@
 // All CPU time goes to a parallel region of `sweep`.
-#include "work.h"
+#include "../work.h"
 
 KEEP_FRAME void sweep(void)
 {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "work.h"
+#include "../work.h"
 
 static const double seconds = 0.04;
 
