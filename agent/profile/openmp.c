@@ -22,6 +22,7 @@ struct survey {
     GHashTable *team;
     struct pairs shares; // (region, thread)
     GArray *share_ns;    // by its id
+    double working_outside_ns;
 };
 
 static struct place find_place(const struct survey *survey, uint32_t stack)
@@ -53,6 +54,7 @@ static void add_sample(const struct sample *sample, void *context)
         return;
     if (!place->region) {
         survey->totals[profile_leaf(survey->profile, stack)->function].serial_ns += ns;
+        survey->working_outside_ns += ns / busy;
         return;
     }
     uint32_t id = pairs_intern(&survey->shares, place->region, sample->thread);
@@ -70,13 +72,15 @@ static int longest_first(const void *left, const void *right)
     return (a->elapsed_ns < b->elapsed_ns) - (a->elapsed_ns > b->elapsed_ns);
 }
 
-static void conclude(const struct survey *survey, uint64_t span_ns, struct openmp *openmp)
+static void conclude(const struct survey *survey, const struct selection *selection,
+                     struct openmp *openmp)
 {
     *openmp = (struct openmp){
         .team = CLAMP(g_hash_table_size(survey->team), 1, utilisation_cpu_limit(survey->profile)),
-        .serial_ns = span_ns,
         .regions = g_array_new(FALSE, FALSE, sizeof(struct openmp_region)),
     };
+    double outside_ns =
+        (double)utilisation_span_ns(survey->profile, selection->from_ns, selection->to_ns);
     for (uint32_t function = 1; function < survey->profile->functions.count; function++) {
         const struct totals *totals = &survey->totals[function];
         if (totals->serial_ns > survey->totals[openmp->serial_function].serial_ns)
@@ -89,8 +93,14 @@ static void conclude(const struct survey *survey, uint64_t span_ns, struct openm
             function, (uint64_t)totals->work_ns, (uint64_t)elapsed_ns,
             (uint64_t)MAX(elapsed_ns - totals->work_ns / openmp->team, 0)};
         g_array_append_val(openmp->regions, region);
-        openmp->serial_ns -= MIN(openmp->serial_ns, region.elapsed_ns);
+        outside_ns -= elapsed_ns;
     }
+    // Time in which nothing ran may be serial code that waits, but not if threads were ready to
+    // run.
+    double delayed_ns =
+        utilisation_contention(survey->profile, selection->from_ns, selection->to_ns).delayed_ns;
+    double idle_ns = MAX(outside_ns - survey->working_outside_ns, 0);
+    openmp->serial_ns = (uint64_t)MAX(outside_ns - MIN(idle_ns, delayed_ns), 0);
     g_array_sort(openmp->regions, longest_first);
 }
 
@@ -112,7 +122,6 @@ bool openmp_measure(struct selection *selection, struct openmp *openmp)
     selection_walk(selection, add_sample, &survey);
     pairs_deinit(&survey.shares);
     if (share_ns->len)
-        conclude(&survey, utilisation_span_ns(profile, selection->from_ns, selection->to_ns),
-                 openmp);
+        conclude(&survey, selection, openmp);
     return share_ns->len > 0;
 }

@@ -104,19 +104,52 @@ static bool update_roles(struct profile *profile, const struct series *series)
     return changed;
 }
 
+struct load {
+    double running_us, runnable_us;
+    double busiest_us, most_runnable_us; // of any one thread
+};
+
+static struct load load_of(const Result__ThreadTimes *times)
+{
+    struct load load = {0};
+    for (size_t i = 0; i < times->n_thread_ids; i++) {
+        double running_us = (double)times->running_us[i],
+               runnable_us = (double)times->runnable_us[i];
+        load.running_us += running_us;
+        load.runnable_us += runnable_us;
+        load.busiest_us = MAX(load.busiest_us, running_us + runnable_us);
+        load.most_runnable_us = MAX(load.most_runnable_us, runnable_us);
+    }
+    return load;
+}
+
 // Measured over the time that the busiest thread wanted a CPU, so that a burst is not averaged
 // away.
 static unsigned demand_of(const Result__ThreadTimes *times)
 {
-    double running = 0, runnable = 0, busiest = 1;
-    for (size_t i = 0; i < times->n_thread_ids; i++) {
-        running += (double)times->running_us[i];
-        runnable += (double)times->runnable_us[i];
-        busiest = MAX(busiest, (double)times->running_us[i] + (double)times->runnable_us[i]);
-    }
-    if (runnable <= (IDEAL_UP_TO - 1) * running)
+    struct load load = load_of(times);
+    if (load.runnable_us <= (IDEAL_UP_TO - 1) * load.running_us)
         return 0;
-    return (unsigned)MIN(round((running + runnable) / busiest), MOST_THREADS);
+    return (unsigned)MIN(round((load.running_us + load.runnable_us) / load.busiest_us),
+                         MOST_THREADS);
+}
+
+struct contention utilisation_contention(const struct profile *profile, uint64_t from_ns,
+                                         uint64_t to_ns)
+{
+    const GPtrArray *all = profile_records(profile, &result__thread_times__descriptor);
+    struct contention contention = {0};
+    for (unsigned i = 0; i < all->len; i++) {
+        const Result__ThreadTimes *times = all->pdata[i];
+        if (times->start_ns < from_ns || times->end_ns > to_ns)
+            continue;
+        struct load load = load_of(times);
+        // Only as much as would have fitted on the target's CPUs: the rest is its own queue.
+        double room_us = load.busiest_us * profile->recording->usable_cpus - load.running_us;
+        contention.lost_ns += CLAMP(room_us, 0, load.runnable_us) * NS_PER_US;
+        contention.delayed_ns += load.most_runnable_us * NS_PER_US;
+    }
+    return contention;
 }
 
 // Gives the time from which the demands are new.

@@ -23,6 +23,14 @@ enum time_class utilisation_class(const struct profile *profile, unsigned thread
 // How many CPUs worked during a row of the time event; 0 if the row itself did no work.
 unsigned utilisation_busy_cpus(const struct profile *profile, size_t row);
 
+// What the scheduler's accounts say of the intervals that lie within a range, in nanoseconds.
+struct contention {
+    double lost_ns;    // thread time spent ready to run while a usable CPU ran something else
+    double delayed_ns; // how long the thread that queued most did so
+};
+struct contention utilisation_contention(const struct profile *profile, uint64_t from_ns,
+                                         uint64_t to_ns);
+
 // The unpaused time within a range.
 uint64_t utilisation_span_ns(const struct profile *profile, uint64_t from_ns, uint64_t to_ns);
 

@@ -13,12 +13,17 @@
 struct cause {
     const char *kind;
     unsigned futex_offset;
-    uint32_t function, lock_function, lock_caller;
+    uint32_t function, lock_function;
 };
 
 static const char *name_of(const struct profile *profile, uint32_t function)
 {
     return profile->functions.at[function].name;
+}
+
+static enum code_kind code_kind_of(const struct profile *profile, uint32_t function)
+{
+    return profile->modules.at[profile->functions.at[function].module].code_kind;
 }
 
 // "LWLockAcquire", "row_lock_wait" and "ReentrantLock.lock" do; "clock" and "LockSupport.park" do
@@ -39,34 +44,54 @@ static bool says_lock(const char *name)
     return g_str_equal(name, "take_gil");
 }
 
-static void find_own_lock(const struct profile *profile, struct climb at, struct cause *cause)
+static uint32_t find_own_lock(const struct profile *profile, struct climb at)
 {
-    bool callee_locks = false;
-    for (unsigned left = LOCK_REACH; left > 0; left--) {
-        if (callee_locks)
-            cause->lock_caller = at.function;
-        callee_locks = says_lock(name_of(profile, at.function));
-        if (callee_locks) {
-            cause->lock_function = cause->lock_caller = at.function;
-            left++;
-        }
+    uint32_t outermost = 0;
+    for (unsigned others = 0; others < LOCK_REACH;) {
+        if (says_lock(name_of(profile, at.function)))
+            outermost = at.function;
+        else
+            others++;
         if (!climb_next(profile, &at))
             break;
     }
+    return outermost;
+}
+
+// The nearest that has a symbol, or the callee itself if there is none.
+static uint32_t named_caller(const struct profile *profile, uint32_t stack, uint32_t callee)
+{
+    bool is_above = false;
+    for (struct climb at = {stack}; climb_next(profile, &at);) {
+        if (is_above && at.function != callee && *name_of(profile, at.function) != '[')
+            return at.function;
+        is_above |= at.function == callee;
+    }
+    return callee;
 }
 
 // The C++ and Rust libraries are compiled into the program, and are still not the caller meant.
 static bool is_program(const struct profile *profile, struct runtime_index *index, uint32_t id)
 {
-    const struct profile_function *function = &profile->functions.at[id];
-    return profile->modules.at[function->module].code_kind != KIND_SYSTEM &&
+    return code_kind_of(profile, id) != KIND_SYSTEM &&
            runtime_function_of(index, id)->role == ROLE_WORK &&
-           !g_str_has_prefix(function->name, "std::");
+           !g_str_has_prefix(name_of(profile, id), "std::");
 }
 
-static bool is_one_of(const char *kind, const char *const *kinds)
+// For a stack with nothing of the program's: the innermost frame outside the kernel and the C
+// library, or failing that outside the kernel.
+static uint32_t library_caller(const struct profile *profile, struct runtime_index *index,
+                               uint32_t stack)
 {
-    return g_strv_contains(kinds, kind);
+    uint32_t in_user_mode = 0;
+    for (struct climb at = {stack}; climb_next(profile, &at);) {
+        const struct runtime_function *known = runtime_function_of(index, at.function);
+        if (known->role == ROLE_WORK || known->openmp)
+            return at.function;
+        if (!in_user_mode && code_kind_of(profile, at.function) != KIND_KERNEL)
+            in_user_mode = at.function;
+    }
+    return in_user_mode ? in_user_mode : profile_leaf(profile, stack)->function;
 }
 
 static struct cause find_cause(struct profile *profile, struct runtime_index *index,
@@ -95,18 +120,17 @@ static struct cause find_cause(struct profile *profile, struct runtime_index *in
     }
     static const char *const building_blocks[] = {"futex", "semaphore", "condition",
                                                   "poll",  "sleep",     NULL};
-    if (cause.function && is_one_of(cause.kind, building_blocks))
-        find_own_lock(profile, at, &cause);
-    // All of it is in system libraries.
-    for (at = (struct climb){stack}; !cause.function && climb_next(profile, &at);)
-        if (runtime_function_of(index, at.function)->role == ROLE_WORK || in_openmp)
-            cause.function =
-                profile->modules.at[profile->functions.at[at.function].module].code_kind ==
-                        KIND_KERNEL
-                    ? 0
-                    : at.function;
+    if (cause.function && g_strv_contains(building_blocks, cause.kind))
+        cause.lock_function = find_own_lock(profile, at);
+    // An interpreter's own code is not the caller meant either.
+    for (at = (struct climb){stack}; climb_next(profile, &at);) {
+        if (code_kind_of(profile, at.function) == KIND_INTERPRETED) {
+            cause.function = at.function;
+            break;
+        }
+    }
     if (!cause.function)
-        cause.function = profile_leaf(profile, stack)->function;
+        cause.function = library_caller(profile, index, stack);
     return cause;
 }
 
@@ -175,8 +199,8 @@ static uint32_t place_of_group(struct grouping *grouping, uint32_t object, uint3
     static const char *const streams[] = {"pipe:", "anon_inode:", "/dev/pts/", "/dev/tty"};
     struct cause cause = find_cause(grouping->profile, grouping->index, object, stack);
     g_autofree char *name = object_name(grouping->profile, object, &cause, grouping->first_users);
-    g_autofree char *key = g_strdup_printf("%u %u %u %s\n%s", cause.function, cause.lock_function,
-                                           cause.lock_caller, cause.kind, name);
+    g_autofree char *key =
+        g_strdup_printf("%u %u %s\n%s", cause.function, cause.lock_function, cause.kind, name);
     uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(grouping->by_key, key));
     if (place)
         return place;
@@ -184,8 +208,7 @@ static uint32_t place_of_group(struct grouping *grouping, uint32_t object, uint3
         .kind = cause.kind,
         .function = cause.function,
         .lock_function = cause.lock_function,
-        .lock_caller = cause.lock_caller,
-        .is_lock = cause.lock_function || is_one_of(cause.kind, locks),
+        .is_lock = cause.lock_function || g_strv_contains(locks, cause.kind),
         .is_storage = g_str_equal(cause.kind, "io") || g_str_equal(cause.kind, "page-fault"),
         .threads = g_hash_table_new(NULL, NULL),
         .paths = g_array_new(FALSE, FALSE, sizeof(struct wait_path)),
@@ -251,8 +274,14 @@ GPtrArray *wait_groups(const struct selection *selection)
     selection_walk(waits, add_wait, &grouping);
     pairs_deinit(&grouping.sites);
     pairs_deinit(&grouping.paths);
-    for (unsigned i = 0; i < groups->len; i++)
-        g_array_sort(((struct wait_group *)groups->pdata[i])->paths, longest_path_first);
+    for (unsigned i = 0; i < groups->len; i++) {
+        struct wait_group *group = groups->pdata[i];
+        g_array_sort(group->paths, longest_path_first);
+        if (group->lock_function)
+            group->lock_caller = named_caller(
+                selection->profile, g_array_index(group->paths, struct wait_path, 0).stack,
+                group->lock_function);
+    }
     g_ptr_array_sort(groups, longest_group_first);
     return groups;
 }

@@ -55,12 +55,18 @@ struct waits {
     uint32_t deadlocks;
 };
 
+// With --system, a process that only sleeps never becomes a member.
+static bool is_in_target(const struct recording *recording, pid_t pid)
+{
+    return recording->target.kind == TARGET_SYSTEM ||
+           members_contain(recording->members, (uint32_t)pid);
+}
+
 // NULL for a thread whose doings do not belong in the result just now.
 static struct track *track_of(struct waits *waits, pid_t pid, pid_t tid)
 {
     struct recording *recording = waits->recording;
-    if (!waits->is_on || recording->awaits_exec ||
-        !members_contain(recording->members, (uint32_t)pid))
+    if (!waits->is_on || recording->awaits_exec || !is_in_target(recording, pid))
         return NULL;
     struct track *track = g_hash_table_lookup(waits->tracks, GINT_TO_POINTER(tid));
     if (!track) {
@@ -130,7 +136,7 @@ static void woke(void *context, const struct capture_record *waker, pid_t woken_
     struct pipeline *pipeline = waits->recording->pipeline;
     struct track *track = g_hash_table_lookup(waits->tracks, GINT_TO_POINTER(woken_tid));
     if (!track || !recording_covers(waits->recording, waker->time_ns) ||
-        !members_contain(waits->recording->members, (uint32_t)waker->pid))
+        !is_in_target(waits->recording, waker->pid))
         return;
     track->woken_ns = waker->time_ns;
     track->waker_thread_id = pipeline_thread(pipeline, waker->pid, waker->tid);

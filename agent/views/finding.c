@@ -162,24 +162,11 @@ static struct suspect spin_suspect(const struct facts *facts)
                         hottest(facts, true, &share))};
 }
 
-// Only as much as would have fitted on the target's CPUs: the rest is its threads' own queue.
 static struct suspect neighbours_suspect(const struct facts *facts)
 {
-    const GPtrArray *all = profile_records(facts->profile, &result__thread_times__descriptor);
-    double lost_s = 0;
-    for (unsigned i = 0; i < all->len; i++) {
-        const Result__ThreadTimes *times = all->pdata[i];
-        if (times->start_ns < facts->cpu->from_ns || times->end_ns > facts->cpu->to_ns)
-            continue;
-        double running_us = 0, runnable_us = 0, busiest_us = 0;
-        for (size_t row = 0; row < times->n_thread_ids; row++) {
-            running_us += (double)times->running_us[row];
-            runnable_us += (double)times->runnable_us[row];
-            busiest_us =
-                MAX(busiest_us, (double)times->running_us[row] + (double)times->runnable_us[row]);
-        }
-        lost_s += CLAMP(busiest_us * facts->usable_cpus - running_us, 0, runnable_us) / 1e6;
-    }
+    double lost_s =
+        utilisation_contention(facts->profile, facts->cpu->from_ns, facts->cpu->to_ns).lost_ns /
+        NS_PER_S;
     return (struct suspect){
         "cpu-contention", lost_s,
         g_strdup_printf(

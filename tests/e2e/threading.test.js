@@ -161,6 +161,6 @@ test("OpenMP's serial time and imbalance are found in a real runtime", (scratch,
   assertNear("its work", region.cpu_s, 0.7, 0.1);
   // On a busy machine the two threads do not overlap, which looks like more imbalance.
   assertNear("its imbalance", region.imbalance_s, 0.28, 0.1);
-  assert.ok(openmp.serial_s > 0.06);
+  assert.ok(openmp.serial_s > 0.06 && openmp.serial_s < 0.6, `${openmp.serial_s} s are serial`);
   if (sum(scratch.view("threads").rows, "runnable_s") < 0.05) assert.equal(limit, "imbalance", finding);
 });
