@@ -32,7 +32,7 @@ struct path {
 };
 
 struct code_window {
-    struct code source;
+    struct machine_code source;
     uint64_t addr;
     size_t size;
     uint8_t bytes[1024];
@@ -49,7 +49,7 @@ static struct instruction decode_at(struct code_window *code, uint64_t addr)
 {
     if (addr < code->addr || addr - code->addr + INSTRUCTION_MAX_BYTES > code->size) {
         code->addr = addr;
-        code->size = code_read(&code->source, addr, code->bytes, sizeof code->bytes);
+        code->size = machine_code_read(&code->source, addr, code->bytes, sizeof code->bytes);
     }
     size_t into = MIN(addr - code->addr, code->size);
     return instruction_decode(code->source.architecture,
@@ -57,10 +57,10 @@ static struct instruction decode_at(struct code_window *code, uint64_t addr)
 }
 
 // Has FLOW_CALL if there is one, and FLOW_UNKNOWN if the code cannot be read.
-static struct instruction call_before(struct code code, uint64_t addr)
+static struct instruction call_before(struct machine_code code, uint64_t addr)
 {
     uint8_t bytes[8];
-    if (code_read(&code, addr - sizeof bytes, bytes, sizeof bytes) != sizeof bytes)
+    if (machine_code_read(&code, addr - sizeof bytes, bytes, sizeof bytes) != sizeof bytes)
         return (struct instruction){.flow = FLOW_UNKNOWN};
     for (size_t length = 2; length <= sizeof bytes; length++) {
         struct instruction found =
@@ -71,7 +71,7 @@ static struct instruction call_before(struct code code, uint64_t addr)
     return (struct instruction){.flow = FLOW_NEXT};
 }
 
-bool inference_follows_call(struct code code, uint64_t addr)
+bool inference_follows_call(struct machine_code code, uint64_t addr)
 {
     return call_before(code, addr).flow != FLOW_NEXT;
 }
@@ -183,7 +183,7 @@ static bool follow(struct search *search, struct path *path)
     return false;
 }
 
-struct rule inference_rule(struct code code, uint64_t pc, bool is_return_addr)
+struct rule inference_rule(struct machine_code code, uint64_t pc, bool is_return_addr)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     struct search search = {.code.source = code, .seen = seen};
@@ -225,7 +225,7 @@ static uint64_t find_prologue(struct binary *binary, uint64_t elf_addr)
 
 struct rule inference_rule_from_prologue(struct binary *binary, uint64_t elf_addr, struct rule rule)
 {
-    struct code_window code = {code_of(binary)};
+    struct code_window code = {machine_code_of(binary)};
     struct path path = path_from(
         binary->architecture == ARCHITECTURE_X86_64 ? find_prologue(binary, elf_addr) : 0);
     for (unsigned i = 0; path.addr && path.addr < elf_addr && i < MAX_PROLOGUE_INSTRUCTIONS; i++) {

@@ -20,7 +20,7 @@ static struct rule rule_without_tables(struct binary *binary, uint64_t elf_addr,
         return planted(RULE_SIGNAL);
     if (landmark_at(binary, elf_addr) == LANDMARK_THREAD_ROOT)
         return (struct rule){.kind = RULE_ROOT};
-    struct rule rule = inference_rule(code_of(binary), elf_addr, is_return);
+    struct rule rule = inference_rule(machine_code_of(binary), elf_addr, is_return);
     if (rule.kind == RULE_NONE && elf_addr - binary->entry_elf_addr < ENTRY_STUB_BYTES)
         rule.kind = RULE_ROOT;
     return rule;
@@ -43,7 +43,7 @@ static struct rule rule_at_return(struct binary *binary, uint64_t elf_addr)
     struct rule rule;
     if (tables_go_rule(binary, elf_addr - 1, &rule)) {
         // Go preempts a goroutine by making it seem to have called, wherever it was.
-        if (!inference_follows_call(code_of(binary), elf_addr)) {
+        if (!inference_follows_call(machine_code_of(binary), elf_addr)) {
             rule = rule_at_pc(binary, elf_addr);
             rule.is_planted = true;
         }
@@ -54,7 +54,7 @@ static struct rule rule_at_return(struct binary *binary, uint64_t elf_addr)
     if (rule.kind == RULE_SIGNAL)
         return planted(RULE_SIGNAL);
     if ((rule.kind == RULE_NONE || end == elf_addr) &&
-        !inference_follows_call(code_of(binary), elf_addr)) {
+        !inference_follows_call(machine_code_of(binary), elf_addr)) {
         enum landmark landmark = landmark_at(binary, elf_addr);
         if (landmark == LANDMARK_SIGNAL_RETURN)
             return planted(RULE_SIGNAL);
@@ -82,12 +82,13 @@ static struct rule answer(struct binary *binary, uint64_t elf_addr, enum questio
     case ASK_FROM_PROLOGUE:
         return inference_rule_from_prologue(binary, elf_addr, rule_at_return(binary, elf_addr));
     case ASK_FOLLOWS_CALL:
-        return yes_or_no(inference_follows_call(code_of(binary), elf_addr) ||
+        return yes_or_no(inference_follows_call(machine_code_of(binary), elf_addr) ||
                          rule_at_return(binary, elf_addr).is_planted);
     case ASK_IS_LAUNCHER:
         return yes_or_no(landmark_at(binary, elf_addr) == LANDMARK_LAUNCHER);
     default:
-        return inference_rule(code_of(binary), elf_addr, question == ASK_INFERRED_AT_RETURN);
+        return inference_rule(machine_code_of(binary), elf_addr,
+                              question == ASK_INFERRED_AT_RETURN);
     }
 }
 
@@ -123,9 +124,9 @@ struct rule rule_cache_ask_process(struct rule_cache *cache, const struct proces
     struct cached_rule *set = rule_cache_set(cache, subject, key);
     if (bring_forward(set, subject, key))
         return set[0].rule;
-    struct code code = {ARCHITECTURE_NATIVE, .tid = process_live_tid(process)};
+    struct machine_code code = {ARCHITECTURE_NATIVE, .tid = process_live_tid(process)};
     uint8_t byte = 0;
-    if (!code_read(&code, runtime_addr, &byte, sizeof byte)) {
+    if (!machine_code_read(&code, runtime_addr, &byte, sizeof byte)) {
         // The last samples of a process come after it has gone, when the earlier answer is the
         // best.
         const struct cached_rule *earlier = rule_cache_set(cache, subject - 2, key);

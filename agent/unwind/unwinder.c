@@ -80,7 +80,8 @@ static bool recover(struct cursor *cursor, const struct rule *rule, enum step fa
     if (!has_tables && !lacks_bytes) {
         bool is_compiled = cursor->mapping && !cursor->mapping->binary;
         failure = is_compiled ? step_out_of_compiled_code(cursor) : step_by_frame_pointer(cursor);
-        if (failure == STEP_TAKEN || step_to_nearby_root(cursor) == STEP_TAKEN)
+        if (failure == STEP_TAKEN ||
+            (cursor->mapping && !is_compiled && step_to_nearby_root(cursor) == STEP_TAKEN))
             return true;
     }
     if (failure == STEP_OUT_OF_BYTES && missed_is_near(cursor))

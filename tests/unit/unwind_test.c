@@ -25,7 +25,7 @@ static void compare_at(struct binary *binary, uint64_t elf_addr, bool after_call
     struct rule known = cfi_rule_at(binary, elf_addr - after_call, &end);
     if (known.kind != RULE_OFFSETS)
         return;
-    struct rule inferred = inference_rule(code_of(binary), elf_addr, after_call);
+    struct rule inferred = inference_rule(machine_code_of(binary), elf_addr, after_call);
     agreement->addresses++;
     agreement->inferred += inferred.kind == RULE_OFFSETS;
     agreement->wrong += inferred.kind == RULE_OFFSETS &&

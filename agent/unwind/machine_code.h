@@ -6,19 +6,20 @@
 
 #include "binary/binary.h"
 
-struct code {
+struct machine_code {
     enum architecture architecture;
     const struct binary *binary;
     pid_t tid; // where there is no binary
 };
 
-static inline struct code code_of(const struct binary *binary)
+static inline struct machine_code machine_code_of(const struct binary *binary)
 {
-    return (struct code){binary->architecture, binary};
+    return (struct machine_code){binary->architecture, binary};
 }
 
 // Up to `size` bytes; returns how many.
-static inline size_t code_read(const struct code *code, uint64_t addr, void *buffer, size_t size)
+static inline size_t machine_code_read(const struct machine_code *code, uint64_t addr, void *buffer,
+                                       size_t size)
 {
     if (code->binary)
         return binary_read(code->binary, addr, buffer, size);
