@@ -285,14 +285,8 @@ struct error *profile_open_within(const char *id, const char *const *paths, size
     return NULL;
 }
 
-struct error *profile_open_many(const char *id, const char *const *paths, size_t count,
-                                struct profile **out)
-{
-    return profile_open_within(id, paths, count, 0, out);
-}
-
 struct error *profile_open(const char *path, struct profile **out)
 {
     g_autofree char *id = result_id(path);
-    return profile_open_many(id, &path, 1, out);
+    return profile_open_within(id, &path, 1, 0, out);
 }

@@ -136,10 +136,7 @@ struct profile {
 struct error *profile_open(const char *path, struct profile **out);
 
 // Several results as one, given oldest first, on the clock of the first. The last may be growing.
-struct error *profile_open_many(const char *id, const char *const *paths, size_t count,
-                                struct profile **out);
-
-// The same, failing now or in an update rather than take more memory than this; 0 is the machine's.
+// It fails, now or in an update, rather than take more memory than the limit; 0 is the machine's.
 struct error *profile_open_within(const char *id, const char *const *paths, size_t count,
                                   uint64_t limit_bytes, struct profile **out);
 

@@ -2,12 +2,13 @@
 
 #include <string.h>
 
-#include "profile/series_index.h"
+#include "profile/tracks.h"
 
 struct series *series_create(void)
 {
     struct series *series = g_new0(struct series, 1);
     series->index = series_index_create();
+    series->tracks = tracks_create();
     return series;
 }
 
@@ -16,6 +17,7 @@ void series_destroy(struct series *series)
     if (!series)
         return;
     series_index_destroy(series->index);
+    tracks_destroy(series->tracks);
     GArray *tables[] = {
         series->times_ns.array,      series->threads.array,  series->cpus.array,
         series->classes.array,       series->slots.array,    series->weight_indexes.array,
@@ -33,7 +35,7 @@ size_t series_memory_bytes(const struct series *series)
            TABLE_BYTES(series->weight_indexes) + TABLE_BYTES(series->waits) +
            TABLE_BYTES(series->accesses) + TABLE_BYTES(series->stacks) +
            TABLE_BYTES(series->slot_of_stack) + TABLE_BYTES(series->weights) +
-           series_index_bytes(series->index);
+           series_index_bytes(series->index) + tracks_bytes(series->tracks);
 }
 
 size_t series_grow(struct series *series, size_t count)

@@ -63,6 +63,7 @@ struct series {
     uint32_t thread_count;
 
     struct series_index *index;
+    struct tracks *tracks;
 };
 
 static inline uint32_t series_stack(const struct series *series, size_t row)

@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "profile/tracks.h"
+
 #define BLOCK_ROWS 1024
-#define TRACK_BLOCK_ROWS 64
 // Checkpoints then take a quarter of the memory that the rows do.
 #define ROWS_PER_KEY 16
 #define SHORTEST_STRIDE 16384
+// Fetching a row by its number costs about as much as passing over this many in a column.
+#define FETCH_COST 32
 
 // The sums of all rows before `row`.
 struct checkpoint {
@@ -15,25 +18,9 @@ struct checkpoint {
     struct sum *sums;
 };
 
-struct track_block {
-    struct time_span span;
-    uint64_t value;
-    uint64_t spin_ns;
-    uint64_t samples;
-};
-
-// The rows of one thread. The track of all threads has no list of them.
-struct track {
-    TABLE(uint32_t) rows;
-    TABLE(struct track_block) blocks;
-};
-
 struct series_index {
     TABLE(struct time_span) blocks;
     TABLE(struct checkpoint) checkpoints[DIMENSION_COUNT];
-    struct track whole;
-    TABLE(struct track) tracks;
-    size_t tracked_rows;
     size_t checkpoint_bytes;
 };
 
@@ -59,43 +46,19 @@ void series_index_destroy(struct series_index *index)
     drop_checkpoints(index, 0);
     for (int dimension = 0; dimension < DIMENSION_COUNT; dimension++)
         TABLE_FREE(index->checkpoints[dimension]);
-    for (size_t i = 0; i < index->tracks.count; i++) {
-        TABLE_FREE(index->tracks.at[i].rows);
-        TABLE_FREE(index->tracks.at[i].blocks);
-    }
-    TABLE_FREE(index->tracks);
-    TABLE_FREE(index->whole.blocks);
     TABLE_FREE(index->blocks);
     g_free(index);
 }
 
 size_t series_index_bytes(const struct series_index *index)
 {
-    return index->checkpoint_bytes + 2 * TABLE_BYTES(index->whole.blocks) +
-           index->tracked_rows * sizeof(uint32_t);
-}
-
-static size_t track_row(const struct track *track, size_t position)
-{
-    return track->rows.at ? track->rows.at[position] : position;
-}
-
-static void drop_track_blocks(struct track *track, size_t first_row)
-{
-    size_t count = track->blocks.count;
-    while (count && track_row(track, count * TRACK_BLOCK_ROWS - 1) >= first_row)
-        count--;
-    if (count < track->blocks.count)
-        TABLE_RESIZE(track->blocks, count);
+    return index->checkpoint_bytes + TABLE_BYTES(index->blocks);
 }
 
 void series_reclassified(struct series *series, size_t first_row)
 {
-    struct series_index *index = series->index;
-    drop_checkpoints(index, first_row);
-    drop_track_blocks(&index->whole, first_row);
-    for (size_t i = 0; i < index->tracks.count; i++)
-        drop_track_blocks(&index->tracks.at[i], first_row);
+    drop_checkpoints(series->index, first_row);
+    tracks_reclassified(series->tracks, first_row);
 }
 
 size_t series_key_count(const struct series *series, enum dimension dimension)
@@ -112,15 +75,10 @@ static inline uint32_t key_of(const struct series *series, enum dimension dimens
     return dimension == BY_STACK ? series->slots.at[row] : series->threads.at[row];
 }
 
-static inline uint64_t value_of(const struct series *series, const struct weight *weight)
-{
-    return series->timed ? weight->ns : weight->events;
-}
-
 static inline void add_weight(struct sum *sum, const struct series *series, size_t row,
                               const struct weight *weight)
 {
-    sum->value += value_of(series, weight);
+    sum->value += series_value(series, weight);
     sum->samples += weight->samples;
     sum->events += weight->events;
     sum->class_ns[series->classes.at[row]] += weight->ns;
@@ -133,14 +91,6 @@ static void add_rows(const struct series *series, enum dimension dimension, size
         add_weight(&sums[key_of(series, dimension, row)], series, row, series_weight(series, row));
 }
 
-// A sample occupies one nanosecond, so that every span is half open.
-static inline void widen(struct time_span *span, const struct series *series, size_t row)
-{
-    span->start_ns = MIN(span->start_ns, series->times_ns.at[row]);
-    span->end_ns =
-        MAX(span->end_ns, series->times_ns.at[row] + MAX(series_duration(series, row), 1));
-}
-
 // Rows after the last whole block have none.
 static void extend_blocks(struct series *series)
 {
@@ -148,7 +98,7 @@ static void extend_blocks(struct series *series)
     while ((index->blocks.count + 1) * BLOCK_ROWS <= series->count) {
         struct time_span span = {UINT64_MAX, 0};
         for (size_t i = 0; i < BLOCK_ROWS; i++)
-            widen(&span, series, index->blocks.count * BLOCK_ROWS + i);
+            span_widen(&span, series, index->blocks.count * BLOCK_ROWS + i);
         TABLE_APPEND(index->blocks, span);
     }
 }
@@ -204,40 +154,40 @@ static int compare_to_span(const void *time, const void *span)
     return (ns >= range->end_ns) - (ns < range->start_ns);
 }
 
-static inline bool passes_masks(const struct series *series, const struct row_filter *filter,
-                                size_t row)
+// Keeps those of the rows that pass the masks and spans, and gives how many. It goes a column at a
+// time and has no branch on a mask's answer, which the processor could not predict.
+static size_t keep_passing(const struct series *series, const struct row_filter *filter,
+                           uint32_t *rows, size_t count)
 {
-    const uint8_t *const *masks = filter->masks;
-    if ((masks[BY_THREAD] && !masks[BY_THREAD][series->threads.at[row]]) ||
-        (masks[BY_STACK] && !masks[BY_STACK][series->slots.at[row]]) ||
-        (masks[BY_CPU] && !masks[BY_CPU][series->cpus.at[row]]))
-        return false;
+    for (int dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
+        const uint8_t *mask = filter->masks[dimension];
+        const uint32_t *keys = dimension == BY_STACK ? series->slots.at : series->threads.at;
+        size_t kept = 0;
+        for (size_t i = 0; mask && i < count; i++) {
+            uint32_t row = rows[kept] = rows[i];
+            kept += mask[dimension == BY_CPU ? series->cpus.at[row] : keys[row]] != 0;
+        }
+        count = mask ? kept : count;
+    }
     if (!filter->spans)
-        return true;
-    const GArray *spans = filter->spans[series->threads.at[row]];
-    return spans && bsearch(&series->times_ns.at[row], spans->data, spans->len,
-                            sizeof(struct time_span), compare_to_span);
+        return count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const GArray *spans = filter->spans[series->threads.at[rows[i]]];
+        if (spans && bsearch(&series->times_ns.at[rows[i]], spans->data, spans->len,
+                             sizeof(struct time_span), compare_to_span))
+            rows[kept++] = rows[i];
+    }
+    return kept;
 }
 
-// False if no part of the row lies in the range. A wait counts where it starts.
-static inline bool cut_to_range(const struct series *series, size_t row, uint64_t from_ns,
-                                uint64_t to_ns, struct sample *sample)
+// `rows` has room for a block.
+static size_t passing_in_block(const struct series *series, const struct row_filter *filter,
+                               size_t first, uint32_t *rows)
 {
-    uint64_t start_ns = series->times_ns.at[row];
-    uint64_t duration_ns = series_duration(series, row);
-    if (start_ns >= to_ns || start_ns + MAX(duration_ns, 1) <= from_ns)
-        return false;
-    sample->weight = *series_weight(series, row);
-    sample->time_ns = MAX(start_ns, from_ns);
-    sample->duration_ns = MIN(start_ns + duration_ns, to_ns) - sample->time_ns;
-    if (sample->duration_ns < duration_ns)
-        sample->weight.ns =
-            (unsigned __int128)sample->weight.ns * sample->duration_ns / duration_ns;
-    if (start_ns < from_ns)
-        sample->weight.events = 0;
-    sample->time_class = series->classes.at[row];
-    sample->value = value_of(series, &sample->weight);
-    return true;
+    for (uint32_t i = 0; i < BLOCK_ROWS; i++)
+        rows[i] = first + i;
+    return keep_passing(series, filter, rows, MIN(BLOCK_ROWS, series->count - first));
 }
 
 enum overlap { OVERLAP_NONE, OVERLAP_PART, OVERLAP_WHOLE };
@@ -269,27 +219,68 @@ static size_t run_end(struct series *series, const struct row_filter *filter, si
     return MIN(end, series->count);
 }
 
-void series_sum(struct series *series, enum dimension dimension, const struct row_filter *filter,
-                struct sum *sums)
+static void add_listed(const struct series *series, enum dimension dimension,
+                       const struct row_filter *range, const uint32_t *rows, size_t count,
+                       struct sum *sums)
 {
-    // A mask on the dimension itself can wait until the sums are known.
-    struct row_filter others = *filter;
-    others.masks[dimension] = NULL;
-    bool by_time_only = !others.masks[BY_STACK] && !others.masks[BY_THREAD] &&
-                        !others.masks[BY_CPU] && !others.spans;
+    struct sample sample;
+    for (size_t i = 0; i < count; i++) {
+        struct sum *sum = &sums[key_of(series, dimension, rows[i])];
+        if (!range)
+            add_weight(sum, series, rows[i], series_weight(series, rows[i]));
+        else if (cut_to_range(series, rows[i], range->from_ns, range->to_ns, &sample))
+            add_weight(sum, series, rows[i], &sample.weight);
+    }
+}
+
+// False, with nothing added, if so many threads are selected that a pass over all rows is quicker.
+static bool add_few_threads(struct series *series, enum dimension dimension,
+                            const struct row_filter *filter, struct sum *sums)
+{
+    size_t selected = 0;
+    size_t count = 0;
+    for (uint32_t thread = 0; thread < series->thread_count; thread++)
+        selected += filter->masks[BY_THREAD][thread];
+    if (selected * FETCH_COST > series->thread_count)
+        return false;
+    for (uint32_t thread = 0; thread < series->thread_count; thread++) {
+        const uint32_t *listed =
+            filter->masks[BY_THREAD][thread] ? series_thread_rows(series, thread, &count) : NULL;
+        g_autofree uint32_t *rows = listed ? g_memdup2(listed, count * sizeof *listed) : NULL;
+        if (rows)
+            add_listed(series, dimension, filter, rows, keep_passing(series, filter, rows, count),
+                       sums);
+    }
+    return true;
+}
+
+static void add_passing(struct series *series, enum dimension dimension,
+                        const struct row_filter *filter, struct sum *sums)
+{
+    bool by_time_only = !filter->masks[BY_STACK] && !filter->masks[BY_THREAD] &&
+                        !filter->masks[BY_CPU] && !filter->spans;
     enum overlap overlap = OVERLAP_NONE;
+    uint32_t rows[BLOCK_ROWS];
     for (size_t first = 0, end = 0; first < series->count; first = end) {
         end = run_end(series, filter, first, &overlap);
         if (overlap == OVERLAP_WHOLE && by_time_only) {
             add_run(series, dimension, first, end, sums);
             continue;
         }
-        struct sample sample;
-        for (size_t row = first; overlap != OVERLAP_NONE && row < end; row++)
-            if (passes_masks(series, &others, row) &&
-                cut_to_range(series, row, filter->from_ns, filter->to_ns, &sample))
-                add_weight(&sums[key_of(series, dimension, row)], series, row, &sample.weight);
+        for (; overlap != OVERLAP_NONE && first < end; first += BLOCK_ROWS)
+            add_listed(series, dimension, overlap == OVERLAP_PART ? filter : NULL, rows,
+                       passing_in_block(series, filter, first, rows), sums);
     }
+}
+
+void series_sum(struct series *series, enum dimension dimension, const struct row_filter *filter,
+                struct sum *sums)
+{
+    // A mask on the dimension itself can wait until the sums are known.
+    struct row_filter others = *filter;
+    others.masks[dimension] = NULL;
+    if (!others.masks[BY_THREAD] || !add_few_threads(series, dimension, &others, sums))
+        add_passing(series, dimension, &others, sums);
     for (size_t key = 0; filter->masks[dimension] && key < series_key_count(series, dimension);
          key++)
         if (!filter->masks[dimension][key])
@@ -299,123 +290,20 @@ void series_sum(struct series *series, enum dimension dimension, const struct ro
 void series_walk(struct series *series, const struct row_filter *filter,
                  void (*visit)(struct sample *sample, void *context), void *context)
 {
-    enum overlap overlap = OVERLAP_NONE;
     struct sample sample = {.series = series};
-    for (size_t first = 0, end = 0; first < series->count; first = end) {
-        end = run_end(series, filter, first, &overlap);
-        for (size_t row = first; overlap != OVERLAP_NONE && row < end; row++) {
-            if (!passes_masks(series, filter, row) ||
-                !cut_to_range(series, row, filter->from_ns, filter->to_ns, &sample))
+    uint32_t rows[BLOCK_ROWS];
+    extend_blocks(series);
+    for (size_t first = 0; first < series->count; first += BLOCK_ROWS) {
+        bool outside = block_overlap(series, filter, first / BLOCK_ROWS) == OVERLAP_NONE;
+        size_t count = outside ? 0 : passing_in_block(series, filter, first, rows);
+        for (size_t i = 0; i < count; i++) {
+            if (!cut_to_range(series, rows[i], filter->from_ns, filter->to_ns, &sample))
                 continue;
-            sample.row = row;
-            sample.thread = series->threads.at[row];
-            sample.cpu = series->cpus.at[row];
-            sample.stack = series_stack(series, row);
+            sample.row = rows[i];
+            sample.thread = series->threads.at[rows[i]];
+            sample.cpu = series->cpus.at[rows[i]];
+            sample.stack = series_stack(series, rows[i]);
             visit(&sample, context);
         }
-    }
-}
-
-static inline size_t bucket_at(const struct buckets *buckets, uint64_t time_ns)
-{
-    double steps = (double)(time_ns - buckets->from_ns) * (double)buckets->count /
-                   (double)(buckets->to_ns - buckets->from_ns);
-    return MIN((size_t)steps, buckets->count - 1);
-}
-
-void buckets_spread(const struct buckets *buckets, double *steps, struct time_span span,
-                    double amount)
-{
-    span.end_ns = MAX(span.end_ns, span.start_ns + 1);
-    if (span.start_ns >= buckets->to_ns || span.end_ns <= buckets->from_ns)
-        return;
-    double step_ns = (double)(buckets->to_ns - buckets->from_ns) / (double)buckets->count;
-    double start = ((double)span.start_ns - (double)buckets->from_ns) / step_ns;
-    double end = start + (double)(span.end_ns - span.start_ns) / step_ns;
-    size_t last = bucket_at(buckets, MIN(span.end_ns, buckets->to_ns) - 1);
-    for (size_t step = bucket_at(buckets, MAX(span.start_ns, buckets->from_ns));
-         end > start && step <= last; step++)
-        steps[step] +=
-            amount * MAX(MIN(end, (double)step + 1) - MAX(start, (double)step), 0) / (end - start);
-}
-
-static inline void add_to_step(const struct buckets *buckets, size_t step, uint64_t value,
-                               uint64_t spin_ns, uint64_t samples)
-{
-    buckets->values[step] += (double)value;
-    if (buckets->spin_ns)
-        buckets->spin_ns[step] += (double)spin_ns;
-    if (buckets->samples)
-        buckets->samples[step] += (double)samples;
-}
-
-void buckets_add(const struct buckets *buckets, const struct sample *sample)
-{
-    if (sample->duration_ns)
-        buckets_spread(buckets, buckets->values,
-                       (struct time_span){sample->time_ns, sample->time_ns + sample->duration_ns},
-                       (double)sample->value);
-    else if (sample->time_ns >= buckets->from_ns && sample->time_ns < buckets->to_ns)
-        add_to_step(buckets, bucket_at(buckets, sample->time_ns), sample->value,
-                    sample->time_class == TIME_SPIN ? sample->weight.ns : 0,
-                    sample->weight.samples);
-}
-
-static struct track *track_of(struct series *series, uint32_t thread, size_t *row_count)
-{
-    struct series_index *index = series->index;
-    struct track *track = &index->whole;
-    *row_count = series->count;
-    if (thread != ALL_THREADS) {
-        TABLE_RESIZE(index->tracks,
-                     MAX(index->tracks.count, MAX(series->thread_count, thread + 1)));
-        for (; index->tracked_rows < series->count; index->tracked_rows++)
-            TABLE_APPEND(index->tracks.at[series->threads.at[index->tracked_rows]].rows,
-                         index->tracked_rows);
-        track = &index->tracks.at[thread];
-        *row_count = track->rows.count;
-    }
-    while ((track->blocks.count + 1) * TRACK_BLOCK_ROWS <= *row_count) {
-        struct track_block block = {.span = {UINT64_MAX, 0}};
-        for (size_t i = 0; i < TRACK_BLOCK_ROWS; i++) {
-            size_t row = track_row(track, track->blocks.count * TRACK_BLOCK_ROWS + i);
-            const struct weight *weight = series_weight(series, row);
-            widen(&block.span, series, row);
-            block.value += value_of(series, weight);
-            block.spin_ns += series->classes.at[row] == TIME_SPIN ? weight->ns : 0;
-            block.samples += weight->samples;
-        }
-        TABLE_APPEND(track->blocks, block);
-    }
-    return track;
-}
-
-// True if that took care of the block's rows.
-static bool add_whole_block(const struct buckets *buckets, const struct track_block *block)
-{
-    if (block->span.start_ns >= buckets->to_ns || block->span.end_ns <= buckets->from_ns)
-        return true;
-    if (block->span.start_ns < buckets->from_ns || block->span.end_ns > buckets->to_ns)
-        return false;
-    size_t step = bucket_at(buckets, block->span.start_ns);
-    if (step != bucket_at(buckets, block->span.end_ns - 1))
-        return false;
-    add_to_step(buckets, step, block->value, block->spin_ns, block->samples);
-    return true;
-}
-
-void series_bucket(struct series *series, uint32_t thread, const struct buckets *buckets)
-{
-    size_t row_count = 0;
-    const struct track *track = track_of(series, thread, &row_count);
-    for (size_t block = 0; block * TRACK_BLOCK_ROWS < row_count; block++) {
-        if (block < track->blocks.count && add_whole_block(buckets, &track->blocks.at[block]))
-            continue;
-        struct sample sample;
-        for (size_t i = block * TRACK_BLOCK_ROWS;
-             i < MIN((block + 1) * TRACK_BLOCK_ROWS, row_count); i++)
-            if (cut_to_range(series, track_row(track, i), buckets->from_ns, buckets->to_ns,
-                             &sample))
-                buckets_add(buckets, &sample);
     }
 }

@@ -40,23 +40,36 @@ void series_sum(struct series *series, enum dimension dimension, const struct ro
 void series_walk(struct series *series, const struct row_filter *filter,
                  void (*visit)(struct sample *sample, void *context), void *context);
 
-#define ALL_THREADS UINT32_MAX
+static inline uint64_t series_value(const struct series *series, const struct weight *weight)
+{
+    return series->timed ? weight->ns : weight->events;
+}
 
-// Equal steps of time. Each array has an entry for each step, and may be NULL.
-struct buckets {
-    uint64_t from_ns;
-    uint64_t to_ns;
-    size_t count;
-    double *values;
-    double *spin_ns;
-    double *samples;
-};
+// A sample occupies one nanosecond, so that every span is half open.
+static inline void span_widen(struct time_span *span, const struct series *series, size_t row)
+{
+    span->start_ns = MIN(span->start_ns, series->times_ns.at[row]);
+    span->end_ns =
+        MAX(span->end_ns, series->times_ns.at[row] + MAX(series_duration(series, row), 1));
+}
 
-// Adds a sample to the step that it falls in, or spreads a wait over those that it crosses.
-void buckets_add(const struct buckets *buckets, const struct sample *sample);
-// Spreads `amount` evenly over a span, adding to `steps` what falls within the buckets.
-void buckets_spread(const struct buckets *buckets, double *steps, struct time_span span,
-                    double amount);
-
-// Adds the rows of one thread, or of all, a block at a time wherever a block lies in one step.
-void series_bucket(struct series *series, uint32_t thread, const struct buckets *buckets);
+// False if no part of the row lies in the range. A wait counts where it starts.
+static inline bool cut_to_range(const struct series *series, size_t row, uint64_t from_ns,
+                                uint64_t to_ns, struct sample *sample)
+{
+    uint64_t start_ns = series->times_ns.at[row];
+    uint64_t duration_ns = series_duration(series, row);
+    if (start_ns >= to_ns || start_ns + MAX(duration_ns, 1) <= from_ns)
+        return false;
+    sample->weight = *series_weight(series, row);
+    sample->time_ns = MAX(start_ns, from_ns);
+    sample->duration_ns = MIN(start_ns + duration_ns, to_ns) - sample->time_ns;
+    if (sample->duration_ns < duration_ns)
+        sample->weight.ns =
+            (unsigned __int128)sample->weight.ns * sample->duration_ns / duration_ns;
+    if (start_ns < from_ns)
+        sample->weight.events = 0;
+    sample->time_class = series->classes.at[row];
+    sample->value = series_value(series, &sample->weight);
+    return true;
+}

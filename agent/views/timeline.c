@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "profile/groups.h"
-#include "profile/series_index.h"
+#include "profile/tracks.h"
 #include "views/diagnoses.h"
 #include "views/reply.h"
 #include "views/timeline_text.h"
@@ -108,7 +108,8 @@ static void add_waiting(struct timeline *timeline)
     for (unsigned i = 0; !selection_filters_rows(selection) && i < records->len; i++) {
         const Result__ThreadTimes *times = records->pdata[i];
         struct time_span span = {times->start_ns, times->end_ns};
-        for (size_t row = 0; row < times->n_thread_ids; row++) {
+        bool in_view = span.start_ns < timeline->grid.to_ns && span.end_ns > timeline->grid.from_ns;
+        for (size_t row = 0; in_view && row < times->n_thread_ids; row++) {
             if (!selection_has_thread(selection, times->thread_ids[row]))
                 continue;
             spread(timeline, times->thread_ids[row], RUNNABLE, span,

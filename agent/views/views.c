@@ -7,7 +7,7 @@
 #include "views/threading.h"
 
 extern const struct view hotspots_view, bottom_up_view, top_down_view, callers_view, flame_view,
-    stacks_view, source_view, asm_view, threads_view, timeline_view, waits_view, counters_view,
+    stacks_view, source_view, asm_view, threads_view, timeline_view, counters_view,
     modules_view;
 
 const char *const view_format_names[] = {"text", "json", "csv", NULL};

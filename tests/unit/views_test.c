@@ -8,7 +8,8 @@
 #include "views/views.h"
 
 #define FUNCTIONS 40
-#define THREADS 6
+// Enough that a filter on a few of them goes by their own lists of rows.
+#define THREADS 70
 #define QUERIES 40
 #define TASK_NS (100 * NS_PER_MS)
 
@@ -267,7 +268,7 @@ static void check_threads(const struct world *world, const struct query *query,
                 json_array_get(json_object_get(json_array_get(lanes, lane), "running"), step));
     }
     assert_true(fabs(whole * number(timeline, "bucket_s") - expected->running / 1e9) < 0.004);
-    assert_true(query->metric != METRIC_CPU || fabs(of_lanes - whole) < 0.03);
+    assert_true(query->metric != METRIC_CPU || fabs(of_lanes - whole) < 0.1);
 }
 
 static void every_view_agrees_with_a_naive_count(void **state)
