@@ -80,8 +80,11 @@ struct groups *groups_create(struct selection *selection, enum group_by group_by
     const GArray *sums = selection_sums(selection, group_by == GROUP_BY_CPU ? BY_CPU : BY_THREAD);
     for (unsigned i = 0; i < sums->len; i++) {
         const struct keyed_sum *part = &g_array_index(sums, struct keyed_sum, i);
-        struct tally_row *row = groups_include(
-            groups, &(struct tally_row){processes ? processes[part->key] : part->key});
+        uint32_t key = group_by == GROUP_BY_THREAD
+                           ? selection->profile->threads.at[part->key].latest
+                           : part->key;
+        struct tally_row *row =
+            groups_include(groups, &(struct tally_row){processes ? processes[key] : key});
         sum_add(&row->self, &part->sum);
         row->total = row->self.value;
         row->total_samples = row->self.samples;

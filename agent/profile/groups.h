@@ -4,7 +4,7 @@
 #include "profile/selection.h"
 
 // A row's key is the same for every selection of one profile. By function it is the function; by
-// thread and by process, a thread; by CPU, the CPU.
+// thread, its `latest` entry; by process, its first thread; by CPU, the CPU.
 struct groups {
     GArray *rows; // of struct tally_row
     GHashTable *places;

@@ -196,6 +196,7 @@ struct error *profile_update(struct profile *profile)
 {
     struct source *source = &profile->store->source;
     bool growing = result_is_being_recorded(source->fd);
+    uint64_t generation = profile->generation;
     struct error *error = NULL;
     while (store_has_room(profile, 0)) {
         g_autoptr(Result__Chunk) chunk = NULL;
@@ -204,6 +205,8 @@ struct error *profile_update(struct profile *profile)
             break;
         load_chunk(profile, chunk);
     }
+    if (profile->generation != generation)
+        definitions_link_threads(profile);
     refresh_state(profile, growing);
     if (!profile->store->too_large)
         return error;

@@ -72,6 +72,9 @@ struct profile_thread {
     uint32_t tid;
     uint64_t start_ns;
     uint64_t end_ns; // 0 while it lives
+    // An exec begins a new entry. Of all that one thread has: the last, and when the first began.
+    uint32_t latest;
+    uint64_t born_ns;
 };
 
 struct profile_event {

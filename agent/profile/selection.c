@@ -207,7 +207,8 @@ bool selection_has_thread(const struct selection *selection, uint32_t thread)
 bool selection_has_living_thread(const struct selection *selection, uint32_t thread)
 {
     const struct profile_thread *life = &selection->profile->threads.at[thread];
-    return selection_has_thread(selection, thread) && life->start_ns < selection->to_ns &&
+    return selection_has_thread(selection, thread) && life->latest == thread &&
+           life->born_ns < selection->to_ns &&
            (!life->end_ns || life->end_ns >= selection->from_ns);
 }
 

@@ -74,7 +74,7 @@ const struct sum *selection_total(struct selection *selection);
 // Whether `pid` and `tid` let the thread through.
 bool selection_has_thread(const struct selection *selection, uint32_t thread);
 
-// The same, and it lived during the selected time.
+// The same, and it is the `latest` entry of a thread that lived during the selected time.
 bool selection_has_living_thread(const struct selection *selection, uint32_t thread);
 
 // Whether no filter narrows it.

@@ -78,39 +78,18 @@ static inline size_t bucket_at(const struct buckets *buckets, uint64_t time_ns)
     return MIN((size_t)steps, buckets->count - 1);
 }
 
-void buckets_spread(const struct buckets *buckets, double *steps, struct time_span span,
-                    double amount)
-{
-    span.end_ns = MAX(span.end_ns, span.start_ns + 1);
-    if (span.start_ns >= buckets->to_ns || span.end_ns <= buckets->from_ns)
-        return;
-    double step_ns = (double)(buckets->to_ns - buckets->from_ns) / (double)buckets->count;
-    double start = ((double)span.start_ns - (double)buckets->from_ns) / step_ns;
-    double end = start + (double)(span.end_ns - span.start_ns) / step_ns;
-    size_t last = bucket_at(buckets, MIN(span.end_ns, buckets->to_ns) - 1);
-    for (size_t step = bucket_at(buckets, MAX(span.start_ns, buckets->from_ns));
-         end > start && step <= last; step++)
-        steps[step] +=
-            amount * MAX(MIN(end, (double)step + 1) - MAX(start, (double)step), 0) / (end - start);
-}
-
 static inline void add_to_step(const struct buckets *buckets, size_t step, uint64_t value,
                                uint64_t spin_ns, uint64_t samples)
 {
     buckets->values[step] += (double)value;
-    if (buckets->spin_ns)
-        buckets->spin_ns[step] += (double)spin_ns;
+    buckets->spin_ns[step] += (double)spin_ns;
     if (buckets->samples)
         buckets->samples[step] += (double)samples;
 }
 
 void buckets_add(const struct buckets *buckets, const struct sample *sample)
 {
-    if (sample->duration_ns)
-        buckets_spread(buckets, buckets->values,
-                       (struct time_span){sample->time_ns, sample->time_ns + sample->duration_ns},
-                       (double)sample->value);
-    else if (sample->time_ns >= buckets->from_ns && sample->time_ns < buckets->to_ns)
+    if (sample->time_ns >= buckets->from_ns && sample->time_ns < buckets->to_ns)
         add_to_step(buckets, bucket_at(buckets, sample->time_ns), sample->value,
                     sample->time_class == TIME_SPIN ? sample->weight.ns : 0,
                     sample->weight.samples);

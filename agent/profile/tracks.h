@@ -15,7 +15,7 @@ const uint32_t *series_thread_rows(struct series *series, uint32_t thread, size_
 
 #define ALL_THREADS UINT32_MAX
 
-// Equal steps of time. Each array has an entry for each step, and may be NULL.
+// Equal steps of time. Each array has an entry for each step, and `samples` may be NULL.
 struct buckets {
     uint64_t from_ns;
     uint64_t to_ns;
@@ -25,11 +25,8 @@ struct buckets {
     double *samples;
 };
 
-// Adds a sample to the step that it falls in, or spreads a wait over those that it crosses.
+// Adds a sample to the step that it falls in.
 void buckets_add(const struct buckets *buckets, const struct sample *sample);
-// Spreads `amount` evenly over a span, adding to `steps` what falls within the buckets.
-void buckets_spread(const struct buckets *buckets, double *steps, struct time_span span,
-                    double amount);
 
 // Adds the rows of one thread, or of all, a block at a time wherever a block lies in one step.
 void series_bucket(struct series *series, uint32_t thread, const struct buckets *buckets);

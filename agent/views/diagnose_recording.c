@@ -6,6 +6,7 @@
 #include "views/reply.h"
 
 #define MOST_STORED 200
+#define MOST_OF_A_MODULE 20
 #define NOTABLE_SHARE 0.01
 #define MODULE_MATTERS_SHARE 0.02
 #define TRUNCATED_WARNING_SHARE 0.05
@@ -164,7 +165,7 @@ static void diagnose_modules(struct selection *selection, GPtrArray *diagnoses)
         if (share_of(values[report->module_id], selection_total(selection)->value) <
             MODULE_MATTERS_SHARE)
             continue;
-        for (size_t j = 0; j < MIN(report->n_diagnoses, MOST_STORED); j++)
+        for (size_t j = 0; j < MIN(report->n_diagnoses, MOST_OF_A_MODULE); j++)
             if (concerns(selection, report->diagnoses[j]))
                 diagnoses_add_stored(diagnoses, report->diagnoses[j]);
     }

@@ -13,6 +13,8 @@
 #define LIVE_IDLE_AFTER_NS (2 * NS_PER_S)
 #define NEVER_RESUMED_NS (10 * NS_PER_MS)
 #define PLACES_NAMED 3
+// Frames of system code below the call in which a thread sleeps.
+#define DEEPEST_CALL 256
 #define FRAMES_NAMED 6
 #define LAST_STACKS_NAMED 3
 #define LAST_ROWS_SEARCHED 64
@@ -36,7 +38,9 @@ static void describe_sleepers(struct profile *profile, GString *text)
         uint32_t stack = ((const Result__Sleeper *)sleepers->pdata[i])->stack_id;
         uint32_t user = profile_user_stack(profile, stack);
         uint32_t called = stack;
-        while (called != user && profile->stacks.at[called].parent != user)
+        for (int step = 0;
+             step < DEEPEST_CALL && called != user && profile->stacks.at[called].parent != user;
+             step++)
             called = profile->stacks.at[called].parent;
         const struct profile_location *call = profile_location_of(profile, called);
         const char *callee =

@@ -77,7 +77,7 @@ void reply_set_thread(json_t *row, const struct profile *profile, uint32_t threa
 void reply_set_life(json_t *row, const struct profile *profile, uint32_t thread)
 {
     const struct profile_thread *life = &profile->threads.at[thread];
-    json_object_set_new(row, "start_s", json_seconds(life->start_ns));
+    json_object_set_new(row, "start_s", json_seconds(life->born_ns));
     json_object_set_new(row, "end_s",
                         json_seconds(life->end_ns ? life->end_ns : profile->elapsed_ns));
 }

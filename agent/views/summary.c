@@ -94,19 +94,18 @@ static void set_samples(struct selection *selection, json_t *reply)
     json_object_set_new(reply, "events", events);
 }
 
-// An exec makes a new entry for the same thread.
 static void set_threads(const struct selection *selection, json_t *reply)
 {
     const struct profile *profile = selection->profile;
-    g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    size_t threads = 0;
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     for (size_t i = 1; i < profile->threads.count; i++) {
         if (!selection_has_living_thread(selection, i))
             continue;
-        g_hash_table_add(tids, GUINT_TO_POINTER(profile->threads.at[i].tid));
+        threads++;
         g_hash_table_add(pids, GUINT_TO_POINTER(profile->threads.at[i].pid));
     }
-    json_object_set_new(reply, "threads", json_whole(g_hash_table_size(tids)));
+    json_object_set_new(reply, "threads", json_whole(threads));
     json_object_set_new(reply, "processes", json_whole(g_hash_table_size(pids)));
     json_object_set_new(reply, "usable_cpus",
                         json_decimal(MAX(profile->recording->usable_cpus, 0)));

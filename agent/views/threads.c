@@ -28,7 +28,8 @@ static struct scheduled *add_up_scheduling(const struct selection *selection)
             (double)(MIN(end_ns, selection->to_ns) - MAX(times->start_ns, selection->from_ns)) /
             (double)(end_ns - times->start_ns);
         for (size_t row = 0; row < times->n_thread_ids; row++) {
-            struct scheduled *thread = &threads[times->thread_ids[row]];
+            struct scheduled *thread =
+                &threads[selection->profile->threads.at[times->thread_ids[row]].latest];
             thread->known = true;
             thread->runnable_us += share * (double)times->runnable_us[row];
             thread->blocked_us += share * (double)times->blocked_us[row];

@@ -74,13 +74,44 @@ static void add_running(struct timeline *timeline)
     }
 }
 
+static double step_ns(const struct timeline *timeline)
+{
+    return (double)(timeline->grid.to_ns - timeline->grid.from_ns) / (double)timeline->grid.count;
+}
+
+// From this moment on, each step holds `change` more.
+static void add_change(const struct timeline *timeline, double *changes, uint64_t time_ns,
+                       double change)
+{
+    double steps = ((double)time_ns - (double)timeline->grid.from_ns) / step_ns(timeline);
+    double position = CLAMP(steps, 0, (double)timeline->grid.count);
+    size_t step = (size_t)position;
+    changes[step] += change * (1 - (position - (double)step));
+    changes[step + 1] += change * (position - (double)step);
+}
+
+// A span costs the same however many steps it crosses, since only its two ends are noted until
+// add_up_changes().
 static void spread(const struct timeline *timeline, uint32_t thread, enum lane_series series,
                    struct time_span span, double ns)
 {
-    buckets_spread(&timeline->grid, timeline->lanes[0].series[series], span, ns);
-    if (timeline->lane_of[thread])
-        buckets_spread(&timeline->grid, timeline->lanes[timeline->lane_of[thread]].series[series],
-                       span, ns);
+    uint64_t end_ns = MAX(span.end_ns, span.start_ns + NS_PER_US);
+    double per_step = ns * step_ns(timeline) / (double)(end_ns - span.start_ns);
+    for (size_t lane = timeline->lane_of[thread];; lane = 0) {
+        add_change(timeline, timeline->lanes[lane].series[series], span.start_ns, per_step);
+        add_change(timeline, timeline->lanes[lane].series[series], end_ns, -per_step);
+        if (!lane)
+            break;
+    }
+}
+
+static void add_up_changes(const struct timeline *timeline)
+{
+    for (size_t lane = 0; lane < timeline->lane_count; lane++)
+        for (int series = RUNNABLE; series <= WAITING; series++)
+            for (size_t step = 1; step < timeline->grid.count; step++)
+                timeline->lanes[lane].series[series][step] +=
+                    timeline->lanes[lane].series[series][step - 1];
 }
 
 static void add_wait(const struct sample *wait, void *context)
@@ -118,11 +149,6 @@ static void add_waiting(struct timeline *timeline)
                    (double)times->blocked_us[row] * NS_PER_US);
         }
     }
-}
-
-static double step_ns(const struct timeline *timeline)
-{
-    return (double)(timeline->grid.to_ns - timeline->grid.from_ns) / (double)timeline->grid.count;
 }
 
 // Tasks too short to see join the one before them, so a lane has about as many as it has buckets.
@@ -180,8 +206,8 @@ static json_t *lane_to_json(const struct timeline *timeline, const struct lane *
         for (size_t i = 0; i < timeline->grid.count; i++) {
             double number =
                 counts ? steps[i] : round(steps[i] / step_ns(timeline) * LEVELS) / LEVELS;
-            json_array_append_new(numbers, counts || number == 0
-                                               ? json_whole((uint64_t)MIN(number, 0x1p62))
+            json_array_append_new(numbers, counts || number <= 0
+                                               ? json_whole((uint64_t)CLAMP(number, 0, 0x1p62))
                                                : json_real(number));
         }
         json_object_set_new(out, series_names[series], numbers);
@@ -234,11 +260,13 @@ static struct timeline timeline_of(const struct selection *selection, size_t buc
     };
     for (size_t i = 0; i < timeline.lane_count; i++) {
         for (int series = 0; series < (i ? SAMPLES : SERIES_COUNT); series++)
-            timeline.lanes[i].series[series] = g_new0(double, buckets);
+            timeline.lanes[i].series[series] = g_new0(double, buckets + 2);
         timeline.lanes[i].tasks = json_array();
         if (i)
             timeline.lane_of[threads[i - 1].index] = i;
     }
+    for (size_t thread = 0; thread < profile->threads.count; thread++)
+        timeline.lane_of[thread] = timeline.lane_of[profile->threads.at[thread].latest];
     return timeline;
 }
 
@@ -271,6 +299,7 @@ static struct error *run(struct selection *selection, json_t *reply, GPtrArray *
     if (!profile->recording->lacks_time)
         add_running(&timeline);
     add_waiting(&timeline);
+    add_up_changes(&timeline);
     json_t *task_names = add_tasks(&timeline);
     json_t *lanes = json_array();
     for (size_t i = 0; i < lane_count; i++) {

@@ -8,7 +8,7 @@
 #include "views/reply.h"
 
 static const struct tree_request bottom_up_defaults = {TOWARDS_CALLERS, .depth = 6,
-                                                       .min_share = 0.005, .limit = 20};
+                                                       .min_share = 0.002, .limit = 20};
 static const struct tree_request top_down_defaults = {TOWARDS_CALLEES, .depth = 100,
                                                       .min_share = 0.01, .limit = 20};
 static const struct tree_request neighbour_defaults = {.depth = 1, .min_share = 0.01, .limit = 50};

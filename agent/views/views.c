@@ -1,5 +1,6 @@
 #include "views/views.h"
 
+#include "base/text.h"
 #include "views/counters.h"
 #include "views/diagnoses.h"
 #include "views/render.h"
@@ -7,8 +8,7 @@
 #include "views/threading.h"
 
 extern const struct view hotspots_view, bottom_up_view, top_down_view, callers_view, flame_view,
-    stacks_view, source_view, asm_view, threads_view, timeline_view, counters_view,
-    modules_view;
+    stacks_view, source_view, asm_view, threads_view, timeline_view, counters_view, modules_view;
 
 const char *const view_format_names[] = {"text", "json", "csv", NULL};
 
@@ -38,6 +38,18 @@ struct error *view_find(const char *name, const struct view **out)
                           names->str);
 }
 
+// Whoever wrote a fix into a result could not know what the file would be called.
+static void name_result_in_fixes(const struct profile *profile, GPtrArray *diagnoses)
+{
+    g_autofree char *command = text_command_line((const char *[]){"resolve", profile->id}, 2);
+    for (unsigned i = 0; i < diagnoses->len; i++) {
+        struct diagnosis *diagnosis = diagnoses->pdata[i];
+        g_autoptr(GString) fix = g_string_new(diagnosis->fix);
+        if (g_string_replace(fix, "resolve RESULT", command, 0))
+            diagnosis_set_fix(diagnosis, "%s", fix->str);
+    }
+}
+
 struct error *view_run(const struct view *view, struct profile *profile, const struct query *query,
                        json_t **reply)
 {
@@ -59,6 +71,7 @@ struct error *view_run(const struct view *view, struct profile *profile, const s
     bool empty = rows && !json_array_size(rows);
     if (empty || !view->needs_no_samples)
         diagnose_selection(selection, empty, diagnoses);
+    name_result_in_fixes(profile, diagnoses);
     const struct sum *total = selection_total(selection);
     json_object_update_missing_new(made, json_pack("{s:o,s:o}", "total",
                                                    json_value(selection, total->value),

@@ -48,6 +48,13 @@ test("a healthy recording: every view fits its schema, has its answer and raises
   diagnosis(scratch.view("hotspots", ["--metric", "wait"]), "not-recorded");
 });
 
+test("a thread that execs stays one thread, under its last name", (scratch) => {
+  scratch.record(["--", "sh", "-c", `exec ${scratch.build("acts")} late=0.1`]);
+  const { rows } = scratch.view("threads");
+  assert.deepEqual([rows.map((row) => row.name), rows[0].share], [["acts"], 1]);
+  assert.deepEqual([scratch.view("summary").threads, scratch.view("timeline").lanes.length], [1, 1]);
+});
+
 test("trees prune, page, open at a path and give the share that a search matches", (scratch) => {
   importFolded(scratch, "main;parse;read 600\nmain;parse;parse;scan 300\nmain;emit;read 99\nmain;rare 1\n");
   const shape = (view, words = []) => scratch.view(view, words).rows.map((row) => `${row.depth} ${row.function} ${row.total}${row.more ? "+" : ""}`);

@@ -10,7 +10,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-// One view for each input keeps a run quick, and the fuzzer finds the others through coverage.
+// One view for each input keeps a run quick.
 static void show(struct profile *profile, uint8_t choice)
 {
     size_t count = 0;
@@ -70,6 +70,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     replace_from(
         sound, sound_size, frame,
         ZSTD_compress2(context, frame, ZSTD_compressBound(chunk->len), chunk->data, chunk->len));
-    read_file(sound, data[0]);
+    read_file(sound, data[0] + size);
     return 0;
 }

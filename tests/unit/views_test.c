@@ -23,6 +23,7 @@ struct world {
 struct expected {
     double total;
     double running;
+    double waiting;
     double by_thread[THREADS];
     double self[FUNCTIONS + 1];
     double inclusive[FUNCTIONS + 1];
@@ -154,7 +155,7 @@ static struct expected count_naively(const struct world *world, const struct que
         const struct synthetic_row *row =
             &g_array_index(world->truth.rows, struct synthetic_row, i);
         double value = ((GArray *)functions->pdata[row->stack])->len ? value_left(row, query) : 0;
-        expected.running += row->duration_ns ? 0 : value;
+        *(row->duration_ns ? &expected.waiting : &expected.running) += value;
         if (query->metric == (row->duration_ns ? METRIC_CPU : METRIC_WAIT))
             continue;
         expected.total += value;
@@ -259,15 +260,19 @@ static void check_threads(const struct world *world, const struct query *query,
     g_autoptr(json_t) timeline = ask(world, "timeline", &few);
     const json_t *lanes = json_object_get(timeline, "lanes");
     double whole = 0;
+    double waiting = 0;
     double of_lanes = 0;
     for (size_t step = 0; step < few.buckets; step++) {
         whole += json_number_value(
             json_array_get(json_object_get(json_object_get(timeline, "whole"), "running"), step));
+        waiting += json_number_value(
+            json_array_get(json_object_get(json_object_get(timeline, "whole"), "waiting"), step));
         for (size_t lane = 0; lane < json_array_size(lanes); lane++)
             of_lanes += json_number_value(
                 json_array_get(json_object_get(json_array_get(lanes, lane), "running"), step));
     }
     assert_true(fabs(whole * number(timeline, "bucket_s") - expected->running / 1e9) < 0.004);
+    assert_true(fabs(waiting * number(timeline, "bucket_s") - expected->waiting / 1e9) < 0.004);
     assert_true(query->metric != METRIC_CPU || fabs(of_lanes - whole) < 0.1);
 }
 
