@@ -368,26 +368,6 @@ static void load_stacks(struct profile *profile, const Result__Stacks *stacks)
     }
 }
 
-void definitions_link_threads(struct profile *profile)
-{
-    g_autoptr(GHashTable) last_of_tid = g_hash_table_new(NULL, NULL);
-    struct profile_thread *threads = profile->threads.at;
-    for (size_t i = 1; i < profile->threads.count; i++) {
-        struct profile_thread *before = &threads[GPOINTER_TO_UINT(
-            g_hash_table_lookup(last_of_tid, GUINT_TO_POINTER(threads[i].tid)))];
-        // A reused tid comes after a gap.
-        bool continues = before != threads && before->tid && before->pid == threads[i].pid &&
-                         before->end_ns >= threads[i].start_ns;
-        threads[i].latest = i;
-        threads[i].born_ns = continues ? before->born_ns : threads[i].start_ns;
-        if (continues)
-            before->latest = i;
-        g_hash_table_insert(last_of_tid, GUINT_TO_POINTER(threads[i].tid), GUINT_TO_POINTER(i));
-    }
-    for (size_t i = profile->threads.count; i-- > 0;)
-        threads[i].latest = threads[threads[i].latest].latest;
-}
-
 void definitions_load(struct profile *profile, const Result__Chunk *chunk)
 {
     for (size_t i = 0; i < chunk->n_modules; i++)

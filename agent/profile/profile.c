@@ -206,7 +206,7 @@ struct error *profile_update(struct profile *profile)
         load_chunk(profile, chunk);
     }
     if (profile->generation != generation)
-        definitions_link_threads(profile);
+        thread_links_update(profile);
     refresh_state(profile, growing);
     if (!profile->store->too_large)
         return error;

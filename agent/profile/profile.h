@@ -182,6 +182,6 @@ static inline const struct profile_line *profile_leaf(const struct profile *prof
     return &profile->lines.at[profile_location_of(profile, stack)->first_line];
 }
 
-// The stack up to its last frame outside system libraries and the kernel, or all of it if there is
-// no such frame.
+// The stack up to its last frame outside system libraries, the kernel and the interpreter that
+// runs it, or all of it if there is no such frame.
 uint32_t profile_user_stack(struct profile *profile, uint32_t stack);

@@ -277,6 +277,22 @@ const struct sum *selection_total(struct selection *selection)
     return &state->total;
 }
 
+struct stack_census selection_census(struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    // By stack, the built-in one that it begins with, or 0.
+    g_autofree uint8_t *roots = g_malloc(profile->stacks.count);
+    for (size_t stack = 0; stack < profile->stacks.count; stack++)
+        roots[stack] =
+            stack <= PROFILE_STACK_UNKNOWN ? stack : roots[profile->stacks.at[stack].parent];
+    const GArray *sums = selection_sums(selection, BY_STACK);
+    uint64_t samples[PROFILE_STACK_UNKNOWN + 1] = {0};
+    for (unsigned i = 0; i < sums->len; i++)
+        samples[roots[g_array_index(sums, struct keyed_sum, i).key]] +=
+            g_array_index(sums, struct keyed_sum, i).sum.samples;
+    return (struct stack_census){samples[0], samples[PROFILE_STACK_TRUNCATED]};
+}
+
 const struct subtrees *selection_subtrees(struct selection *selection)
 {
     struct selection_state *state = selection->state;

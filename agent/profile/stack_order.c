@@ -56,18 +56,30 @@ struct stack_order *stack_order_of(struct profile *profile)
     return *order;
 }
 
+static uint32_t *find_user_stacks(const struct profile *profile)
+{
+    uint32_t *user_stacks = g_new0(uint32_t, profile->stacks.count);
+    // By stack, the module that runs its last interpreted frame; 0 if it has none.
+    g_autofree uint32_t *interpreters = g_new0(uint32_t, profile->stacks.count);
+    for (size_t stack = PROFILE_STACK_UNKNOWN + 1; stack < profile->stacks.count; stack++) {
+        uint32_t parent = profile->stacks.at[stack].parent;
+        uint32_t module = profile_location_of(profile, stack)->module;
+        uint32_t caller = profile_location_of(profile, parent)->module;
+        enum code_kind kind = profile->modules.at[module].code_kind;
+        bool enters =
+            kind == KIND_INTERPRETED && profile->modules.at[caller].code_kind != KIND_INTERPRETED;
+        interpreters[stack] = enters ? caller : interpreters[parent];
+        bool is_system =
+            kind == KIND_SYSTEM || kind == KIND_KERNEL || (module && module == interpreters[stack]);
+        user_stacks[stack] = is_system ? user_stacks[parent] : stack;
+    }
+    return user_stacks;
+}
+
 uint32_t profile_user_stack(struct profile *profile, uint32_t stack)
 {
     struct stack_order *order = stack_order_of(profile);
-    if (!order->user_stacks) {
-        order->user_stacks = g_new0(uint32_t, order->count);
-        for (size_t each = PROFILE_STACK_UNKNOWN + 1; each < order->count; each++) {
-            enum code_kind kind =
-                profile->modules.at[profile_location_of(profile, each)->module].code_kind;
-            bool is_system = kind == KIND_SYSTEM || kind == KIND_KERNEL;
-            order->user_stacks[each] =
-                is_system ? order->user_stacks[profile->stacks.at[each].parent] : each;
-        }
-    }
+    if (!order->user_stacks)
+        order->user_stacks = find_user_stacks(profile);
     return order->user_stacks[stack] ? order->user_stacks[stack] : stack;
 }

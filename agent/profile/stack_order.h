@@ -28,13 +28,6 @@ struct stack_order {
 struct stack_order *stack_order_of(struct profile *profile);
 void stack_order_destroy(struct stack_order *order); // accepts NULL
 
-static inline bool stack_begins_with(const struct stack_order *order, uint32_t stack,
-                                     uint32_t start)
-{
-    uint32_t first = order->positions[start];
-    return order->positions[stack] >= first && order->positions[stack] < order->ends[first];
-}
-
 static inline uint32_t placed_function(const struct profile *profile,
                                        const struct placed_stack *placed, uint32_t level)
 {

@@ -67,7 +67,7 @@ void definitions_init(struct profile *profile);
 void definitions_load_events(struct profile *profile, const Result__Recording *recording);
 void definitions_load(struct profile *profile, const Result__Chunk *chunk);
 // Sets each thread's `latest` and `born_ns`.
-void definitions_link_threads(struct profile *profile);
+void thread_links_update(struct profile *profile);
 void rows_load(struct profile *profile, const Result__Chunk *chunk);
 // Takes the chunk's other records out of it.
 void records_load(struct profile *profile, Result__Chunk *chunk);

@@ -33,19 +33,3 @@ void subtrees_destroy(struct subtrees *subtrees)
     g_free(subtrees->running);
     g_free(subtrees);
 }
-
-struct stack_census selection_census(struct selection *selection)
-{
-    const GArray *sums = selection_sums(selection, BY_STACK);
-    const struct stack_order *order = stack_order_of(selection->profile);
-    struct stack_census census = {0};
-    for (unsigned i = 0; i < sums->len; i++) {
-        const struct keyed_sum *stack = &g_array_index(sums, struct keyed_sum, i);
-        if (stack_begins_with(order, stack->key, PROFILE_STACK_TRUNCATED))
-            census.truncated += stack->sum.samples;
-        else if (stack->key != PROFILE_STACK_UNKNOWN &&
-                 !stack_begins_with(order, stack->key, PROFILE_STACK_NO_USER))
-            census.whole += stack->sum.samples;
-    }
-    return census;
-}

@@ -54,7 +54,7 @@ static void print_totals(const json_t *counters, unsigned width, GString *out)
         if (json_is_true(json_object_get(row, "estimated")))
             json_object_set_new(row, "note", json_string("from samples"));
     }
-    render_table(NULL, rows, total_columns, width, out);
+    render_table(rows, total_columns, width, out);
 }
 
 // Metrics that are absent for one reason share a line.
@@ -119,7 +119,7 @@ static void print_with_metrics(json_t *rows, const struct column *first, size_t 
         }
     }
     g_string_append_c(out, '\n');
-    render_table(NULL, rows, (const struct column *)columns->data, width, out);
+    render_table(rows, (const struct column *)columns->data, width, out);
 }
 
 static void print_functions(const json_t *reply, unsigned width, GString *out)
@@ -169,7 +169,7 @@ void counters_print_view(const json_t *reply, unsigned width, GString *out)
     print_functions(reply, width, out);
     if (json_array_size(json_object_get(reply, "loads"))) {
         g_string_append_c(out, '\n');
-        render_table(NULL, json_object_get(reply, "loads"), load_columns, width, out);
+        render_table(json_object_get(reply, "loads"), load_columns, width, out);
     }
     print_series(json_object_get(reply, "series"), width, out);
 }

@@ -24,9 +24,27 @@ static const char *function_name(const struct profile *profile, uint32_t stack)
     return profile->functions.at[profile_leaf(profile, stack)->function].name;
 }
 
-static char *quoted_path(const struct profile *profile)
+static char *quoted_id(const struct profile *profile)
 {
     return text_command_line((const char *[]){profile->id}, 1);
+}
+
+// The outermost function of a system library or the kernel below `user`, or NULL.
+static const char *system_callee(const struct profile *profile, uint32_t stack, uint32_t user)
+{
+    const char *name = NULL;
+    for (int step = 0; step < DEEPEST_CALL && stack != user; step++) {
+        uint32_t location = profile->stacks.at[stack].location;
+        const struct profile_function *function =
+            &profile->functions
+                 .at[profile_frame(profile, location, profile->locations.at[location].depth - 1)
+                         .function];
+        enum code_kind kind = profile->modules.at[function->module].code_kind;
+        if (kind == KIND_SYSTEM || kind == KIND_KERNEL)
+            name = function->name;
+        stack = profile->stacks.at[stack].parent;
+    }
+    return name;
 }
 
 // "; 10 threads slept in tick (clock_nanosleep), 1 in main (pthread_join)"
@@ -37,17 +55,9 @@ static void describe_sleepers(struct profile *profile, GString *text)
     for (unsigned i = 0; i < sleepers->len; i++) {
         uint32_t stack = ((const Result__Sleeper *)sleepers->pdata[i])->stack_id;
         uint32_t user = profile_user_stack(profile, stack);
-        uint32_t called = stack;
-        for (int step = 0;
-             step < DEEPEST_CALL && called != user && profile->stacks.at[called].parent != user;
-             step++)
-            called = profile->stacks.at[called].parent;
-        const struct profile_location *call = profile_location_of(profile, called);
-        const char *callee =
-            profile->functions.at[profile->lines.at[call->first_line + call->depth - 1].function]
-                .name;
-        g_autofree char *place = g_strdup_printf(called == user ? "%s" : "%s (%s)",
-                                                 function_name(profile, user), callee);
+        const char *callee = system_callee(profile, stack, user);
+        g_autofree char *place =
+            g_strdup_printf(callee ? "%s (%s)" : "%s", function_name(profile, user), callee);
         json_object_set_new(counts, place,
                             json_integer(json_integer_value(json_object_get(counts, place)) + 1));
     }
@@ -77,7 +87,7 @@ static void diagnose_idle(struct profile *profile, uint64_t cpu_ns, uint64_t sam
 {
     g_autoptr(GString) where = g_string_new(NULL);
     describe_sleepers(profile, where);
-    g_autofree char *id = quoted_path(profile);
+    g_autofree char *id = quoted_id(profile);
     struct diagnosis *idle = diagnoses_add(
         diagnoses, CODE_TARGET_IDLE, profile->waits->count ? SEVERITY_INFO : SEVERITY_WARNING,
         "put the target under load while recording, or record where it waits with: -a threading",
@@ -91,7 +101,7 @@ static void diagnose_idle(struct profile *profile, uint64_t cpu_ns, uint64_t sam
 static void diagnose_paused(const struct profile *profile, GPtrArray *diagnoses)
 {
     bool live = profile->state == PROFILE_PAUSED;
-    g_autofree char *id = quoted_path(profile);
+    g_autofree char *id = quoted_id(profile);
     struct diagnosis *paused =
         diagnoses_add(diagnoses, CODE_ALWAYS_PAUSED, live ? SEVERITY_INFO : SEVERITY_WARNING,
                       "record without --start-paused, give a shorter --resume-after, or run "

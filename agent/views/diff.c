@@ -203,7 +203,7 @@ static void print(const json_t *reply, unsigned width, GString *out)
         text_printable(json_string_value(json_object_get(reply, "after_result")));
     g_string_append_printf(out, "From %s to %s; * marks a change beyond sampling noise\n\n", before,
                            after);
-    render_table(reply, rows, columns, width, out);
+    render_table(rows, columns, width, out);
 }
 
 const struct view diff_view = {.name = "diff", .summary = "what changed", .print = print};

@@ -371,8 +371,10 @@ void hotspots_print(const json_t *reply, const json_t *rows, unsigned width, GSt
     g_autofree char *title = g_strdup(given && *given ? given : "function");
     *title = g_ascii_toupper(*title);
     g_autoptr(json_t) shown = with_other_events(reply, rows);
+    bool counts = json_is_integer(json_object_get(json_array_get(rows, 0), "self"));
+    g_autofree char *event = render_cell(json_object_get(reply, "event"), CELL_TEXT);
     const struct column columns[] = {
-        {"self", "Self", CELL_VALUE},
+        {"self", counts ? event : "Self", CELL_VALUE},
         {"self_share", "Share", CELL_SHARE},
         {"margin", "+/-", CELL_VALUE, true},
         {"total", "Total", CELL_VALUE},
@@ -388,7 +390,7 @@ void hotspots_print(const json_t *reply, const json_t *rows, unsigned width, GSt
         {strcmp(title, "Module") == 0 ? "" : "module", "Module", CELL_TEXT},
         {0},
     };
-    render_table(reply, shown, columns, width, out);
+    render_table(shown, columns, width, out);
 }
 
 static void print(const json_t *reply, unsigned width, GString *out)

@@ -4,8 +4,7 @@
 #include "views/views.h"
 
 // A width of 0 is no limit.
-void render_table(const json_t *reply, const json_t *rows, const struct column *columns,
-                  unsigned width, GString *out);
+void render_table(const json_t *rows, const struct column *columns, unsigned width, GString *out);
 
 // One value as a table would show it.
 char *render_cell(const json_t *value, enum cell_kind kind);

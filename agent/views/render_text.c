@@ -177,8 +177,7 @@ static unsigned fit(GArray *laid, unsigned width)
     return MAX(cap, NARROWEST_TEXT);
 }
 
-void render_table(G_GNUC_UNUSED const json_t *reply, const json_t *rows,
-                  const struct column *columns, unsigned width, GString *out)
+void render_table(const json_t *rows, const struct column *columns, unsigned width, GString *out)
 {
     g_autoptr(GArray) laid = lay_columns(rows, columns, width);
     unsigned cap = width ? fit(laid, width) : WIDEST_PADDING;

@@ -169,5 +169,5 @@ void code_print(const json_t *reply, const struct column *columns, unsigned widt
     g_autoptr(json_t) shown = json_array();
     for (size_t i = 0; i < json_array_size(rows); i++)
         json_array_append_new(shown, printable_row(json_array_get(rows, i)));
-    render_table(reply, shown, columns, width, out);
+    render_table(shown, columns, width, out);
 }

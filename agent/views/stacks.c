@@ -113,7 +113,7 @@ static void print(const json_t *reply, unsigned width, GString *out)
         g_autofree char *samples = render_cell(json_object_get(row, "samples"), CELL_COUNT);
         g_string_append_printf(out, "%s%s (%s, %s samples)\n", i ? "\n" : "", value, share,
                                samples);
-        render_table(reply, json_object_get(row, "frames"), columns, width, out);
+        render_table(json_object_get(row, "frames"), columns, width, out);
     }
 }
 

@@ -3,14 +3,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "views/counters.h"
-#include "views/diagnoses.h"
 #include "views/hotspots.h"
 #include "views/render.h"
 #include "views/reply.h"
 #include "views/threading.h"
 
 #define TOP_ROWS 10
-#define PROGRESS_ROWS 5
 #define LABEL_WIDTH 17
 // As a shell reports a signal.
 #define SIGNALLED 128
@@ -112,10 +110,10 @@ static void set_threads(const struct selection *selection, json_t *reply)
 }
 
 // Callers with no time of their own are not hotspots.
-static struct error *top_hotspots(struct selection *selection, size_t count, json_t **rows)
+static struct error *top_hotspots(struct selection *selection, json_t **rows)
 {
     g_autoptr(json_t) table = json_object();
-    TRY(hotspots_fill(selection, count, table));
+    TRY(hotspots_fill(selection, TOP_ROWS, table));
     *rows = json_incref(json_object_get(table, "rows"));
     for (size_t i = json_array_size(*rows); !selection->query->sort && i-- > 0;)
         if (!json_integer_value(json_object_get(json_array_get(*rows, i), "samples")))
@@ -128,7 +126,7 @@ static struct error *run(struct selection *selection, json_t *reply,
 {
     const struct profile *profile = selection->profile;
     json_t *hotspots = NULL;
-    TRY(top_hotspots(selection, TOP_ROWS, &hotspots));
+    TRY(top_hotspots(selection, &hotspots));
     json_object_set_new(reply, "analysis", json_text(profile->recording->analysis));
     json_object_set_new(reply, "capture", json_text(profile->recording->capture));
     json_object_set_new(reply, "target", json_text(profile->recording->target));
@@ -218,7 +216,7 @@ static void print(const json_t *reply, unsigned width, GString *out)
     counters_print(reply, width, out);
     if (json_array_size(json_object_get(reply, "marks")))
         g_string_append(out, "\nMarks\n");
-    render_table(reply, json_object_get(reply, "marks"), mark_columns, width, out);
+    render_table(json_object_get(reply, "marks"), mark_columns, width, out);
     g_string_append(out, "\nCollection and platform\n");
     print_facts(reply, collection_facts, width, out);
     print_facts(json_object_get(reply, "platform"), platform_facts, width, out);
@@ -255,32 +253,3 @@ const struct view summary_view = {
     .print = print,
     .csv_rows = csv_rows,
 };
-
-json_t *views_progress(struct profile *profile)
-{
-    const Result__Recording *recording = profile->recording;
-    const struct query query = QUERY_DEFAULTS;
-    AUTO_SELECTION selection = NULL;
-    json_t *top = NULL;
-    // The default query cannot be refused.
-    error_free(selection_create(profile, &query, 0, &selection));
-    error_free(top_hotspots(selection, PROGRESS_ROWS, &top));
-    g_autoptr(GPtrArray) diagnoses = diagnoses_new();
-    diagnose_recording(profile, diagnoses);
-    diagnose_code(selection, diagnoses);
-    json_t *progress = json_pack(
-        "{s:s,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "state", profile_state_names[profile->state],
-        "elapsed_s", json_seconds(profile->elapsed_ns), "paused_s",
-        json_seconds(profile->paused_ns), "samples", json_whole(profile_sample_count(profile)),
-        "lost_samples", json_whole(profile->status.lost_samples), "bytes",
-        json_whole(profile->file_bytes), "data_limit_bytes",
-        json_whole(recording->data_limit_bytes), "top", top, "diagnostics",
-        diagnoses_to_json(diagnoses));
-    if (recording->duration_limit_ns)
-        json_object_set_new(
-            progress, "percent",
-            json_decimal(MIN(100.0 * (double)(profile->elapsed_ns - profile->paused_ns) /
-                                 (double)recording->duration_limit_ns,
-                             100)));
-    return progress;
-}

@@ -196,7 +196,7 @@ static void print_section(const char *title, const json_t *rows, const struct co
     if (json_array_size(rows) == 0)
         return;
     g_string_append_printf(out, "\n%s\n", title);
-    render_table(NULL, rows, columns, width, out);
+    render_table(rows, columns, width, out);
 }
 
 void threading_print(const json_t *summary, unsigned width, GString *out)

@@ -45,7 +45,7 @@ static void print_moments(const json_t *reply, const char *key, const struct col
 {
     if (json_array_size(json_object_get(reply, key)))
         g_string_append_c(out, '\n');
-    render_table(reply, json_object_get(reply, key), columns, width, out);
+    render_table(json_object_get(reply, key), columns, width, out);
 }
 
 void timeline_print(const json_t *reply, unsigned width, GString *out)
@@ -69,7 +69,7 @@ void timeline_print(const json_t *reply, unsigned width, GString *out)
     g_autofree char *title =
         g_strdup_printf("%.3fs to %.3fs", number_at(reply, "from_s"), number_at(reply, "to_s"));
     render_table(
-        reply, rows,
+        rows,
         (const struct column[]){{"tid", "TID", CELL_ID}, {"name", "Thread"}, {"strip", title}, {0}},
         width, out);
     g_autofree char *legend =

@@ -233,7 +233,7 @@ static void print_relation(const json_t *reply, const char *relation, const char
             json_array_append(related, json_array_get(rows, i));
     if (json_array_size(related))
         g_string_append_printf(out, "\n%s\n", title);
-    render_table(reply, related, tree_columns, width, out);
+    render_table(related, tree_columns, width, out);
 }
 
 static void print_callers(const json_t *reply, unsigned width, GString *out)
@@ -246,7 +246,7 @@ static void print_callers(const json_t *reply, unsigned width, GString *out)
 
 static void print_flame(const json_t *reply, unsigned width, GString *out)
 {
-    render_table(reply, json_object_get(reply, "rows"), tree_columns, width, out);
+    render_table(json_object_get(reply, "rows"), tree_columns, width, out);
     g_autofree char *share = render_cell(json_object_get(reply, "matched_share"), CELL_SHARE);
     if (*share)
         g_string_append_printf(out, "\nMatched: %s\n", share);

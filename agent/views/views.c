@@ -123,7 +123,7 @@ GString *view_render(const struct view *view, const json_t *reply, enum view_for
         if (view->print)
             view->print(reply, width, out);
         else
-            render_table(reply, rows, view->columns, width, out);
+            render_table(rows, view->columns, width, out);
         if (width)
             render_rewrap(out, width);
         note_missing_rows(reply, width, out);

@@ -117,7 +117,7 @@ static void print_frames(const char *title, const json_t *frames, GString *out)
 static void print(const json_t *reply, unsigned width, GString *out)
 {
     const json_t *rows = json_object_get(reply, "rows");
-    render_table(reply, rows, columns, width, out);
+    render_table(rows, columns, width, out);
     for (size_t i = 0; i < MIN(json_array_size(rows), ROWS_WITH_STACKS); i++) {
         const json_t *stack = json_array_get(json_object_get(json_array_get(rows, i), "stacks"), 0);
         g_autofree char *time = render_cell(json_object_get(stack, "wait_s"), CELL_SECONDS);

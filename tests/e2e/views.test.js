@@ -107,6 +107,9 @@ test("bad requests are refused with the cause", (scratch) => {
     assert.deepEqual([done.status, done.stdout], [status, ""]);
     assert.match(done.stderr, message);
   }
+  const known = scratch.hotline(["report", "--view", "none"], { ok: false }).stderr.match(/one of (.*)/)[1];
+  assert.deepEqual(known.split(", "), VIEWS);
+  for (const name of VIEWS) assert.ok(scratch.hotline(["report", "--help"]).stdout.includes(` ${name}`), `--help lacks ${name}`);
   fs.writeFileSync(scratch.path("junk.hotline"), "not a result");
   assert.match(scratch.hotline(["list"]).stdout, /^junk +unreadable[^]*^r +finished/m);
 });
@@ -122,7 +125,8 @@ test("a damaged or cut recording opens with what is intact", (scratch) => {
   for (const at of [20, whole.length >> 2, whole.length >> 1]) {
     fs.writeFileSync(scratch.path("bad.hotline"), whole.map((byte, i) => (i === at ? ~byte : byte)));
     const bad = scratch.view("summary", [], "bad.hotline");
-    diagnosis(bad, "result-damaged");
+    // A last frame with a damaged length looks like a cut one.
+    diagnosis(bad, bad.state === "finished" ? "result-damaged" : "interrupted");
     assert.ok(bad.samples > samples / 3 && bad.hotspots[0].function === "late", `a bad byte at ${at} left ${bad.samples} samples`);
   }
 });
