@@ -94,9 +94,9 @@ void naming_add_module(struct naming *naming, const struct naming_module *told)
         .state = told->binary ? told->binary->state : BINARY_MISSING,
     };
     struct stat status;
- if (fstat(module->files.binary_fd, &status) == 0)
- module->description.written_unix_ns = written_unix_ns(&status);
- module->description.has_file_offsets =
+    if (fstat(module->files.binary_fd, &status) == 0)
+        module->description.written_unix_ns = written_unix_ns(&status);
+    module->description.has_file_offsets =
         told->kind == RESULT__MODULE_KIND__NATIVE && module->description.state != BINARY_READABLE;
     module->location_ids = g_array_new(false, false, sizeof(uint32_t));
     module->diagnoses = diagnoses_new();

@@ -204,7 +204,8 @@ static void open_binary(struct search *search, const struct module_description *
     AUTO_MAPPED_ELF binary = mapped_elf_open(search->opener->open(search->opener, &request, &path));
     // It may have been overwritten in place since it was opened.
     if (binary &&
-        (module->build_id.size ? build_id_equal(&binary->build_id, &module->build_id) : written_unix_ns(&binary->status) == module->written_unix_ns)) {
+        (module->build_id.size ? build_id_equal(&binary->build_id, &module->build_id)
+                               : written_unix_ns(&binary->status) == module->written_unix_ns)) {
         search->files->binary = g_steal_pointer(&binary);
         g_ptr_array_add(search->files->looked_in, g_strdup(module->path));
         read_debug_link(search);

@@ -68,7 +68,7 @@ static char *decode_fortran(const char *symbol)
         return joined(symbol + 2, separator, strlen("_MOD_"));
     if (g_str_has_prefix(symbol, "_QM") && (separator = strchr(symbol, 'P')))
         return joined(symbol + 3, separator, 1);
-    return g_strndup(symbol + (g_str_has_prefix(symbol, "_QP") ? 3 : 0), LONGEST_NAME);
+    return g_strndup(symbol + (g_str_has_prefix(symbol, "_QP") && symbol[3] ? 3 : 0), LONGEST_NAME);
 }
 
 static const char *first_mark(const char *symbol, const char *const *marks, size_t count)

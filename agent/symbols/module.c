@@ -43,8 +43,7 @@ bool module_is_current(struct module *module, const struct module_description *d
     const struct stat *then = module->files.binary ? &module->files.binary->status : NULL;
     struct stat now;
     return !then || fstat(fd, &now) != 0 || now.st_ino != then->st_ino ||
-           (now.st_size == then->st_size &&
-            written_unix_ns(&now) == written_unix_ns(then));
+           (now.st_size == then->st_size && written_unix_ns(&now) == written_unix_ns(then));
 }
 
 uint64_t module_elf_addr(const struct module *module, uint64_t address)

@@ -10,7 +10,7 @@ void description_put(GByteArray *message, const struct module_description *descr
     wire_string(message, description->path);
     wire_blob(message, description->build_id.bytes, description->build_id.size);
     wire_u8(message, description->state);
- wire_u64(message, description->written_unix_ns);
+    wire_u64(message, description->written_unix_ns);
     wire_u8(message, description->has_file_offsets);
     wire_u8(message, description->asked_debuginfod);
 }
@@ -24,7 +24,7 @@ struct module_description description_take(struct bytes *message)
     struct bytes id = wire_take_blob(message);
     description.build_id = build_id_from(id.at, id.left);
     description.state = bytes_u8(message);
- description.written_unix_ns = bytes_u64(message);
+    description.written_unix_ns = bytes_u64(message);
     description.has_file_offsets = bytes_u8(message);
     description.asked_debuginfod = bytes_u8(message);
     return description;

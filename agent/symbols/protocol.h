@@ -33,8 +33,8 @@ struct module_description {
     const char *name, *path;
     struct build_id build_id;
     enum binary_state state;
- uint64_t written_unix_ns; // of the binary, when it was first sampled
-    bool has_file_offsets; // in place of ELF addresses
+    uint64_t written_unix_ns; // of the binary, when it was first sampled
+    bool has_file_offsets;    // in place of ELF addresses
     bool asked_debuginfod;
 };
 

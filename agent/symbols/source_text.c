@@ -66,8 +66,6 @@ static void read_source(struct module *module, struct source *source)
                   source->path, tried->str);
 }
 
-
-
 static void check_source(struct module *module, struct source *source, struct bytes text)
 {
     static const char fix[] = "rebuild and record again, or put the text that was compiled in a "

@@ -220,7 +220,8 @@ static struct error *run(struct selection *selection, json_t *reply, GPtrArray *
     g_autoptr(GArray) locations = listing.locations = code_figures_keys(figures);
     code_figures_destroy(figures);
     g_array_sort_with_data(locations, by_address, selection->profile->locations.at);
-    g_autoptr(GHashTable) entry_of = listing.entry_of = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) entry_of = g_hash_table_new(NULL, NULL);
+    listing.entry_of = entry_of;
     g_autoptr(GArray) entries = listing.entries = g_array_new(false, false, sizeof(struct entry));
     g_array_set_clear_func(entries, entry_clear);
     list_entries(&listing, diagnoses);

@@ -128,7 +128,7 @@ test("resolving as root reads a user's paths as that user", NEEDS_ROOT, (scratch
   scratch.record(["--", ...AS_NOBODY, "./layered"]);
   fs.writeFileSync(scratch.path("layered.c"), SECRET, { mode: 0o600 });
   assert.match(scratch.hotline(["resolve", "r"]).stdout, /Permission denied/);
-  assert.equal(scratch.view("modules").rows[0].has_source, false);
+  assert.deepEqual([...new Set(scratch.view("source", ["--function", "mix"]).rows.map((row) => row.text))], [null]);
 });
 
 test("debug files that are private or FIFOs are passed over", NEEDS_ROOT, (scratch) => {
