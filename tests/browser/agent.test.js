@@ -6,7 +6,7 @@ import net from "node:net";
 import path from "node:path";
 
 import { Agent } from "../support/agent.js";
-import { HOTLINE, NEEDS_ROOT, waitFor } from "../support/hotline.js";
+import { assertNear, HOTLINE, NEEDS_ROOT, waitFor } from "../support/hotline.js";
 import { agentInNamespace } from "../support/serving.js";
 import { journeys } from "./viewer.js";
 
@@ -192,13 +192,16 @@ journeys("the continuous recording", { serve: serveAlways, ...NEEDS_ROOT }, (jou
     await viewer.control("link", "Continuous").click();
     await viewer.row("Top hotspots", "parse").waitFor();
     const usual = await viewer.place("since", "until");
-    await viewer.drag(viewer.page.locator(".strip .u-over"), [0.4, 0.5], [0.6, 0.5]);
+    await viewer.drag(viewer.page.locator(".strip .u-over"), [0.4, 0.5], [0.55, 0.5]);
     const { since, until } = await viewer.place();
     assert.notEqual(since, usual.since);
     const kept = await segments();
     assert.ok(since > kept[0].since && until > since && until < kept.at(-1).until + 1, `${since} to ${until}`);
     await viewer.tab("Hotspots");
     await viewer.row("Hotspots", "shares").first().waitFor();
+    await viewer.drag(viewer.control("application", "Time range"), [0.01, 0.4], [0.99, 0.4]);
+    const { from, to } = await viewer.place("from", "to");
+    assertNear("the seconds on the timeline", to - from, until - since, 0.3);
     await viewer.assertAccessible();
 
     viewer.expectError(/status of 422/);

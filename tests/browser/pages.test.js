@@ -1,4 +1,4 @@
-// Every page, over a result with hostile names: see tests/programs/awkward.cc.
+// Every page, over a result with hostile names: see tests/programs/long_name.cc.
 import assert from "node:assert/strict";
 import path from "node:path";
 
@@ -11,8 +11,8 @@ const VIEWS = "summary hotspots bottom-up top-down callers flame source threads 
 const PLACES = [{}, { page: "record" }, ...VIEWS.map((view) => ({ result: "r", view }))];
 
 function prepare(scratch) {
-  scratch.run(["g++", "-O2", "-g", "-pthread", path.join(PROGRAMS, "awkward.cc"), "-o", "awkward"]);
-  scratch.record(["--analysis", "threading", "--", "./awkward", 0.5]);
+  scratch.run(["g++", "-O2", "-g", "-pthread", path.join(PROGRAMS, "long_name.cc"), "-o", "long_name"]);
+  scratch.record(["--analysis", "threading", "--", "./long_name", 0.5]);
 }
 
 journeys("every page", { prepare }, (journey) => {
@@ -67,9 +67,9 @@ journeys("every page", { prepare }, (journey) => {
 
   journey("ticking a thread on the timeline filters the views", async (viewer) => {
     await viewer.visit({ result: "r", view: "threads" });
-    await viewer.begins("Threads", ["<script>", "awkward"]);
+    await viewer.begins("Threads", ["<script>", "long_name"]);
     await viewer.page.getByRole("checkbox", { name: "<script>" }).check();
-    await viewer.row("Threads", "awkward").nth(1).waitFor({ state: "detached" });
+    await viewer.row("Threads", "long_name").nth(1).waitFor({ state: "detached" });
     assert.deepEqual(await viewer.rows("Threads").locator(":scope > :first-child").allTextContents(), ["<script>"]);
   });
 

@@ -36,13 +36,10 @@ test("spinning is not drawn twice", () => {
   ]);
 });
 
-test("a gap in a continuous recording is a gap in its strip, and targets side by side add up", () => {
-  const segments = [
-    { since: 0, until: 10, cpu_s: 10 },
-    { since: 0, until: 10, cpu_s: 5 },
-    { since: 30, until: 40, cpu_s: 5 },
-  ];
-  assert.deepEqual(loadSteps(segments), { times: [0, 10, 20, 30, 40], values: [1.5, 1.5, null, 0.5, 0.5] });
+test("a gap in a continuous recording is a gap in its strip, and targets add up but overlaps do not", () => {
+  const segment = (target: string, since: number, until: number, cpu_s: number) => ({ target, since, until, cpu_s });
+  const segments = [segment("a", 0, 6, 6), segment("b", 0, 10, 5), segment("a", 5, 10, 10), segment("a", 30, 40, 5)];
+  assert.deepEqual(loadSteps(segments), { times: [0, 5, 10, 20, 30, 40], values: [1.5, 2.5, 2.5, null, 0.5, 0.5] });
 });
 
 test("the pages that are asked for cover the rows on screen, and little more", () => {

@@ -32,8 +32,9 @@ test("closing a node leaves those above it open, and an id is no prefix of anoth
   assert.ok(!isOpenIn(closed(open, "1"), "1"));
 });
 
-test("a chain thousands of frames deep flattens", () => {
+test("a chain thousands of frames deep flattens, but does not open by itself", () => {
   const chain = Array.from({ length: 3000 }, (_, depth) => node(1, depth, 1));
+  assert.equal(heaviestPath(childrenByPath(new Map([["", chain]])), "", 0, 0.5).split(",").length, 100);
   assert.equal(flatten(childrenByPath(new Map([["", chain]])), () => true, new Set()).length, 3000);
 });
 

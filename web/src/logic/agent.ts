@@ -49,6 +49,7 @@ export interface Doctor {
 export interface Segment {
   since: number;
   until: number;
+  target: string;
   cpu_s: number;
 }
 

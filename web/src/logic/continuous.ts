@@ -1,36 +1,40 @@
 import type { Segment } from "./agent";
 import { ratio } from "./format";
 
-/** Segments that end and begin within this many seconds of each other have no gap between them. */
-const SEAM_S = 2;
+/** A moment at which a segment begins or ends, and what that adds to the load. */
+interface Edge {
+  time: number;
+  cpus: number;
+  open: number;
+}
+
+/** A target's segments overlap a little, so that no sample is lost. Here each ends where the next begins. */
+function edgesOf(segments: Segment[]): Edge[] {
+  const nextBegins = new Map<string, number>();
+  return [...segments].reverse().flatMap(({ since, until, target, cpu_s }) => {
+    const cpus = ratio(cpu_s, until - since);
+    const end = Math.min(until, nextBegins.get(target) ?? until);
+    nextBegins.set(target, since);
+    return [
+      { time: since, cpus, open: 1 },
+      { time: end, cpus: -cpus, open: -1 },
+    ];
+  });
+}
 
 /** CPUs in use over time, as steps: each value holds until the next time, and null is a gap in the recording. */
 export function loadSteps(segments: Segment[]): { times: number[]; values: (number | null)[] } {
-  const edges = [...new Set(segments.flatMap(({ since, until }) => [since, until]))].sort((one, other) => one - other);
-  const changes = new Map(edges.map((time) => [time, { load: 0, open: 0 }]));
-  for (const { since, until, cpu_s } of segments) {
-    for (const [time, sign] of [
-      [since, 1],
-      [until, -1],
-    ] as const) {
-      const change = changes.get(time) ?? { load: 0, open: 0 };
-      change.load += sign * ratio(cpu_s, until - since);
-      change.open += sign;
-    }
+  const edges = edgesOf(segments).sort((one, other) => one.time - other.time);
+  const steps = new Map<number, number | null>();
+  let [load, open, held] = [0, 0, 0];
+  for (const [index, edge] of edges.entries()) {
+    load += edge.cpus;
+    open += edge.open;
+    const next = edges[index + 1]?.time;
+    if (next === edge.time) continue;
+    if (open) held = Math.max(0, load);
+    steps.set(edge.time, held);
+    if (!open && next) steps.set((edge.time + next) / 2, null);
   }
-  const steps = { times: [] as number[], values: [] as (number | null)[] };
-  const add = (time: number, value: number | null) => {
-    steps.times.push(time);
-    steps.values.push(value);
-  };
-  let [load, open] = [0, 0];
-  for (const [index, time] of edges.entries()) {
-    const before = load;
-    load += changes.get(time)?.load ?? 0;
-    open += changes.get(time)?.open ?? 0;
-    const next = edges[index + 1];
-    add(time, open ? Math.max(0, load) : before);
-    if (!open && next !== undefined && next - time > SEAM_S) add((time + next) / 2, null);
-  }
-  return steps;
+  return { times: [...steps.keys()], values: [...steps.values()] };
 }

@@ -77,6 +77,9 @@ export function closed(open: string[], path: string): string[] {
   return parentPath(path) ? opened(rest, parentPath(path)) : rest;
 }
 
+/** Deep recursion would otherwise open without end. */
+const LONGEST_CHAIN = 100;
+
 /** Follows the heaviest child down from a path, for as long as it holds `share` of its parent's total. */
 export function heaviestPath<Node extends Branching & { total: number }>(
   children: Map<string, Node[]>,
@@ -84,11 +87,11 @@ export function heaviestPath<Node extends Branching & { total: number }>(
   total: number,
   share: number,
 ): string {
-  for (let path = start, parentTotal = total; ;) {
+  for (let path = start, parentTotal = total, steps = 0; ; steps++) {
     const child = children
       .get(path)
       ?.reduce<Node | undefined>((most, node) => (most && most.total >= node.total ? most : node), undefined);
-    if (!child || child.total < share * parentTotal) return path;
+    if (!child || steps === LONGEST_CHAIN || child.total < share * parentTotal) return path;
     [path, parentTotal] = [childPath(path, child.id), child.total];
   }
 }

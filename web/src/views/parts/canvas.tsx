@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { prepare } from "../../drawing/canvas";
 import { drawChart, type ChartScene } from "../../drawing/chart";
+import { fraction, ticks, type Span } from "../../logic/span";
 import { useAtom } from "../../state/atom";
 import { theme } from "../../state/theme";
 import { useViewport } from "./hooks";
@@ -35,6 +36,25 @@ export function Chart({ label, height, scene }: { label: string; height: number;
     return () => chart?.destroy();
   }, [width, height, scene, shade]);
   return <div ref={parent} class="chart" role="img" aria-label={label} style={{ height: `${height}px` }} />;
+}
+
+const TICK_SPACING = 90;
+const LABEL_ROOM = 36;
+
+/** Round times along a span that is `width` pixels wide, `most` of them at most. */
+export function TimeAxis({ span, width, most = Infinity }: { span: Span; width: number; most?: number }) {
+  const fitting = ticks(span, Math.min(most, width / TICK_SPACING)).filter(
+    ({ time }) => (1 - fraction(span, time)) * width > LABEL_ROOM,
+  );
+  return (
+    <div class="axis" aria-hidden="true">
+      {fitting.map(({ time, label }) => (
+        <span key={time} style={{ left: `${fraction(span, time) * 100}%` }}>
+          {label}
+        </span>
+      ))}
+    </div>
+  );
 }
 
 export interface Point {

@@ -1,20 +1,20 @@
 import { useRef, useState } from "preact/hooks";
 import { drawHeat } from "../../drawing/heat";
 import { heatColour } from "../../drawing/palette";
-import { duration, moment } from "../../logic/format";
+import { duration } from "../../logic/format";
 import { cellAt, cellCount, cellSpan, heatGrid, type HeatGrid } from "../../logic/heat";
 import { selectedSpan, selecting, zoomedSpan } from "../../logic/place";
 import type { Timeline } from "../../logic/replies";
-import { clamp, describe, fraction, ticks, timeAt } from "../../logic/span";
+import { clamp, describe, timeAt } from "../../logic/span";
 import { bucketAt, largest } from "../../logic/states";
 import { change, usePlace } from "../../state/address";
 import { useView } from "../../state/replies";
-import { Canvas, Tip, type Point } from "../parts/canvas";
+import { Canvas, TimeAxis, Tip, type Point } from "../parts/canvas";
 import { Legend } from "../parts/controls";
 import { pointerAt, useViewport } from "../parts/hooks";
 import { Pane } from "../parts/pane";
+import { useExtent } from "../timeline/extent";
 import { load } from "../timeline/hover";
-import { useAbout } from "./about";
 import { Toolbar } from "./filters";
 
 function Cells({ grid, reply }: { grid: HeatGrid; reply: Timeline }) {
@@ -79,13 +79,7 @@ function Cells({ grid, reply }: { grid: HeatGrid; reply: Timeline }) {
             draw={(context) => drawHeat(context, { grid, heat, width, height, selected: marked ?? filtered })}
           />
         </div>
-        <div class="axis" aria-hidden="true">
-          {ticks(grid.span, Math.min(grid.columns, width / 90)).map(({ time }) => (
-            <span key={time} style={{ left: `${fraction(grid.span, time) * 100}%` }}>
-              {moment(time, 1)}
-            </span>
-          ))}
-        </div>
+        <TimeAxis span={grid.span} width={width} most={grid.columns} />
       </div>
       <div class="toolbar slim footer">
         <Legend entries={[0, 0.25, 0.5, 0.75, 1].map((part) => [load(reply, part * peak), heatColour(part)])} />
@@ -106,13 +100,11 @@ function Cells({ grid, reply }: { grid: HeatGrid; reply: Timeline }) {
 }
 
 export function HeatMap() {
-  const end = useAbout()?.elapsed_s;
-  const grid = heatGrid(zoomedSpan(usePlace(), end ?? 0) ?? { from: 0, to: end ?? 0 });
+  const extent = useExtent();
+  const grid = heatGrid(zoomedSpan(usePlace(), extent?.to ?? 0) ?? extent ?? { from: 0, to: 0 });
   const loading = useView<Timeline>(
     "timeline",
-    end === undefined
-      ? null
-      : { ...selecting(grid.span), buckets: cellCount(grid), "no-lanes": true, metric: undefined },
+    !extent ? null : { ...selecting(grid.span), buckets: cellCount(grid), "no-lanes": true, metric: undefined },
   );
   return (
     <>

@@ -137,8 +137,9 @@ function Collection({ platform, ...summary }: Summary) {
 function Cards(summary: Summary) {
   const { diagnostics, waits, counters, openmp } = summary;
   const hasHotspots = summary.hotspots.length > 0;
-  // Notes go to the end, unless they are all there is to explain an empty result.
-  const urgent = diagnostics.filter(({ severity }) => severity !== "info" || !hasHotspots);
+  // Notes go to the end, unless they may be what explains an empty result.
+  const isExplained = hasHotspots || diagnostics.some(({ severity }) => severity === "error");
+  const urgent = diagnostics.filter(({ severity }) => severity !== "info" || !isExplained);
   const notes = diagnostics.filter((diagnosis) => !urgent.includes(diagnosis));
   return (
     <div class="page sided">

@@ -13,8 +13,8 @@ import { FunctionName } from "./measures";
 type Row = Line<TreeNode>;
 
 const INDENT = 14;
-/** Below this level, the rows on screen move left together, so that names keep their room. */
-const DEEPEST_INDENT = 22;
+/** Past this, the rows on screen move left together and then closer, so that names keep their room. */
+const WIDEST_INDENT = 300;
 
 interface TreeTableProps {
   title: string;
@@ -49,9 +49,11 @@ export function TreeTable({ title, source, columns, sorting, setsSubject, onNear
   };
 
   const levels = lines.slice(range.first, range.end).map(({ level }) => level);
-  const shift = Math.max(0, Math.max(...levels) - DEEPEST_INDENT);
+  const deepest = Math.max(1, ...levels);
+  const shift = Math.max(0, Math.min(deepest - Math.floor(WIDEST_INDENT / INDENT), ...levels));
+  const indent = Math.min(INDENT, WIDEST_INDENT / (deepest - shift));
   const name = (row: Row) => (
-    <div class="branch" style={{ paddingLeft: `${Math.max(0, row.level - shift) * INDENT}px` }}>
+    <div class="branch" style={{ paddingLeft: `${(row.level - shift) * indent}px` }}>
       {row.open === undefined ? (
         <span class="twisty" />
       ) : (

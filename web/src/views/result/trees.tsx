@@ -66,7 +66,7 @@ function groupNodes(rows: Measured[], filter: (typeof GROUP_FILTERS)[string]): T
 
 function useTop(view: string, query: Changes, groupBy: string | undefined, limit: number): Loading<Tree> {
   const filter = GROUP_FILTERS[groupBy ?? ""];
-  const shape = view === "top-down" ? { depth: 0, "min-share": 0.005 } : { depth: 1, "min-share": 0 };
+  const shape = view === "top-down" ? { depth: 128, "min-share": 0.005 } : { depth: 1, "min-share": 0 };
   const loading = useView<Tree>(
     filter ? "hotspots" : view,
     filter ? { "group-by": groupBy, limit } : { ...query, ...shape, limit },

@@ -2,7 +2,7 @@
 import { useRef } from "preact/hooks";
 import { isLive } from "../../logic/agent";
 import { mostTelling } from "../../logic/diagnoses";
-import { cleared, decode, encode, NARROWING, selectedSpan, selecting, zoomedSpan, zooming } from "../../logic/place";
+import { decode, encode, selectedSpan, selecting, zoomedSpan, zooming } from "../../logic/place";
 import type { Timeline } from "../../logic/replies";
 import { clamp, width, zoom, type Span } from "../../logic/span";
 import { STATE_NAMES } from "../../logic/states";
@@ -15,6 +15,7 @@ import { Icon } from "../parts/icons";
 import { Folded, Pane } from "../parts/pane";
 import { useAbout } from "../result/about";
 import { usePages } from "../result/paging";
+import { UNFILTERED, useExtent } from "./extent";
 import { LABEL_WIDTH, LANE_HEIGHT, TOTAL_HEIGHT, Tracks } from "./tracks";
 
 const PAGE_LANES = 16;
@@ -59,19 +60,17 @@ export function TimelineDock() {
   const { pages, onRange } = usePages(PAGE_LANES);
   const isOpen = place.timeline !== CLOSED;
 
-  const zoomed = zoomedSpan(place, about?.elapsed_s ?? 0);
+  const extent = useExtent();
+  const bounds = extent ?? { from: 0, to: 0 };
+  const zoomed = zoomedSpan(place, bounds.to);
+  const span = zoomed ?? bounds;
   const sampleSeconds = about?.cpu_s ? about.cpu_s / (about.total_samples || 1) : 0;
-  const resolvable = width(zoomed ?? { from: 0, to: about?.elapsed_s ?? 0 }) / (BUCKET_SAMPLES * sampleSeconds);
+  const resolvable = width(span) / (BUCKET_SAMPLES * sampleSeconds);
   const buckets = Math.ceil(clamp(resolvable || Infinity, 1, pixels / BUCKET_PIXELS) / 8) * 8;
-  const query = useSettled(about && pixels > 0 ? encode({ ...selecting(zoomed), buckets }) : "", 40);
-  const loading = useView<Timeline>(
-    "timeline",
-    isOpen && query ? { ...cleared([...NARROWING, "metric"]), ...decode(query), ...pages } : null,
-  );
+  const query = useSettled(extent && pixels > 0 ? encode({ ...selecting(zoomed), buckets }) : "", 40);
+  const loading = useView<Timeline>("timeline", isOpen && query ? { ...UNFILTERED, ...decode(query), ...pages } : null);
   const { reply } = loading;
 
-  const bounds = { from: 0, to: reply?.elapsed_s ?? 0 };
-  const span = zoomed ?? bounds;
   const show = (next: Span) => adjust(zooming(width(next) < width(bounds) ? next : undefined));
   const selected = selectedSpan(place, bounds.to);
   const lanes = Math.min(reply?.row_count ?? about?.threads ?? 1, USUAL_LANES);

@@ -4,11 +4,10 @@ import { drawLane, drawStates } from "../../drawing/timeline";
 import { items, toggled } from "../../logic/place";
 import type { Lane, Timeline } from "../../logic/replies";
 import { visibleRows, type RowRange } from "../../logic/scrolling";
-import { fraction, ticks } from "../../logic/span";
 import { largest, wholeScale } from "../../logic/states";
 import { change, usePlace } from "../../state/address";
 import { exported } from "../../state/exported";
-import { Canvas } from "../parts/canvas";
+import { Canvas, TimeAxis } from "../parts/canvas";
 import { useViewport } from "../parts/hooks";
 import { load } from "./hover";
 import { Surface, type Window } from "./surface";
@@ -74,13 +73,7 @@ export function Tracks({
           <span class="muted">0 to {load(reply, total.scale)}</span>
         </div>
         <div>
-          <div class="axis" aria-hidden="true">
-            {ticks(span, width / 90).map(({ time, label }) => (
-              <span key={time} style={{ left: `${fraction(span, time) * 100}%` }}>
-                {label}
-              </span>
-            ))}
-          </div>
+          <TimeAxis span={span} width={width} />
           <Canvas
             width={width}
             height={total.height}

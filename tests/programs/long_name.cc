@@ -1,4 +1,4 @@
-// awkward SECONDS: a function whose name runs past 2,000 characters works on a thread called
+// long_name SECONDS: a function whose name runs past 2,000 characters works on a thread called
 // <script>, while the main thread waits for the lock that it holds.
 #include <pthread.h>
 
