@@ -72,7 +72,7 @@ journeys("a finished result", { prepare }, (journey) => {
     await viewer.table(CALLERS).focus();
     for (const key of ["ArrowDown", "ArrowDown", "ArrowRight"]) await page.keyboard.press(key);
     await viewer.begins(CALLERS, ["parse", "compress", "store", "main"]);
-    await viewer.place("open");
+    await waitFor("the whole chain in the address", async () => (await viewer.place("open")).open.includes(","));
     await page.reload();
     await viewer.begins(CALLERS, ["parse", "compress", "store", "main"]);
     await viewer.table(CALLERS).focus();

@@ -55,6 +55,8 @@ export function drawLane(context: CanvasRenderingContext2D, track: Track, lane: 
     context.fillStyle = themed("overhead");
     context.fillRect(left, 0, width, TASK_HEIGHT);
     context.fillStyle = themed("on-accent");
+    // Marks where a task begins inside another.
+    if (width > 3) context.fillRect(left - 1, 0, 1, TASK_HEIGHT);
     context.fillText(shortened(task.name, Math.floor((width - 4) / letterWidth)), left + 2, TASK_HEIGHT / 2 + 0.5);
   }
 }

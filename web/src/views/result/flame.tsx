@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { frameColour, KIND_TINTS, MODULE_TINTS, themed, type Tint } from "../../drawing/palette";
-import { count, percent, ratio } from "../../logic/format";
+import { percent, plural, ratio } from "../../logic/format";
 import { subject } from "../../logic/place";
 import type { Flame, FlameNode, Measured, Page } from "../../logic/replies";
 import { change, usePlace } from "../../state/address";
@@ -63,7 +63,7 @@ export function FlameView() {
         graph={reply}
         paint={paint}
         describe={(node) =>
-          `${format(node.total)} (${percent(ratio(node.total, reply.total))}) · self ${format(node.self)} · ${count(node.total_samples)} samples`
+          `${format(node.total)} (${percent(ratio(node.total, reply.total))}) · self ${format(node.self)} · ${plural(node.total_samples, "sample")}`
         }
         footer={<Legend entries={[...groups].map(([name, tint]) => [name, frameColour(tint)])} />}
         onZoom={(path, node) => change({ path, ...(node && subject(node)) })}

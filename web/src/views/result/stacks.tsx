@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { frameColour, KIND_TINTS } from "../../drawing/palette";
-import { baseName, count, percent } from "../../logic/format";
+import { baseName, count, percent, plural } from "../../logic/format";
 import { decode, encode, type Changes } from "../../logic/place";
 import type { Frame, Page, Stack } from "../../logic/replies";
 import { exported } from "../../state/exported";
@@ -97,7 +97,7 @@ function LoadedStacks({ name, query }: { name: string; query: Changes }) {
             stacks={rows.map(({ value, share, samples, frames }) => ({
               share,
               frames,
-              title: `${amount(unit)(value)} · ${count(samples)} samples`,
+              title: `${amount(unit)(value)} · ${plural(samples, "sample")}`,
             }))}
           />
         )}
