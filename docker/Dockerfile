@@ -1,23 +1,13 @@
 # From the project's root: docker build -f docker/Dockerfile -t hotline .
 ARG BASE=debian:12-slim
-# `source` compiles in the image. `prebuilt` takes the package that `make deb` has made.
+
+FROM ${BASE} AS package
+# `source` compiles here. `prebuilt` takes the package that `make deb` has made.
 ARG PACKAGE=source
-
-FROM ${BASE} AS source
-RUN apt-get -qq update && apt-get -qq install --no-install-recommends make >/dev/null
 WORKDIR /hotline
-COPY Makefile ./
-COPY agent agent
-COPY docs docs
-COPY proto proto
-COPY tests/tests.mk tests/
-COPY web web
-RUN make deb
-
-FROM scratch AS prebuilt
-COPY build/hotline.deb /hotline/build/
-
-FROM ${PACKAGE} AS package
+COPY . .
+RUN [ "$PACKAGE" = prebuilt ] \
+    || { apt-get -qq update && apt-get -qq install make >/dev/null && make deb; }
 
 FROM ${BASE}
 COPY --from=package /hotline/build/hotline.deb /tmp/
