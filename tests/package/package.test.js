@@ -84,7 +84,10 @@ describe("on a minimal Debian", NEEDS_ROOT, () => {
     const build = ["--build-arg", "BASE=localhost/base", "--build-arg", `PACKAGE=${process.env.IMAGE_PACKAGE ?? "prebuilt"}`];
     // Where npm is reached through a proxy, the build trusts the same authorities as this machine.
     const authorities = process.env.NODE_EXTRA_CA_CERTS;
-    if (authorities) build.push("--volume", `${authorities}:/authorities.pem:ro`, "--env", "NODE_EXTRA_CA_CERTS=/authorities.pem");
+    if (authorities) {
+      fs.writeFileSync(scratch.path("npmrc"), "cafile=/authorities.pem\n");
+      build.push("--volume", `${authorities}:/authorities.pem:ro`, "--volume", `${scratch.path("npmrc")}:/root/.npmrc:ro`);
+    }
     scratch.run([...engine("buildah"), "bud", "--quiet", "--isolation", "chroot", "--pull-never", ...build, "-t", "hotline", "-f", path.join(ROOT, "docker/Dockerfile"), ROOT], MINUTES);
 
     podman(["run", "--detach", "--name", "target", ...CONTAINER, "--user", 65534, "-v", `${scratch.path("shares")}:/opt/shares:ro`, "base", "/opt/shares", 300]);
