@@ -39,7 +39,7 @@ struct wait_sink {
 };
 
 struct wait_source {
-    // Either may be NULL. They follow the collector's hooks of the same names.
+    // These follow the collector's hooks of the same names. The second may be NULL.
     struct error *(*add_process)(struct wait_source *source, uint32_t pid);
     void (*observe)(struct wait_source *source, const struct capture_record *record);
     // Starts all clocks afresh at this moment, or with 0 stops them.

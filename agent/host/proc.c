@@ -133,6 +133,14 @@ bool proc_read_status(uint32_t id, struct proc_status *status)
            read_ids(text, "Gid", &status->gid, &status->effective_gid, &status->saved_gid);
 }
 
+uint32_t proc_inner_tid(uint32_t tid)
+{
+    g_autofree char *status = host_read("/proc/%u/status", tid);
+    g_autofree char *ids = host_field_text(status, "NSpid");
+    const char *last = ids ? strrchr(ids, '\t') : NULL;
+    return last ? (uint32_t)g_ascii_strtoull(last, NULL, 10) : tid;
+}
+
 bool proc_read_schedstat(uint32_t pid, uint32_t tid, struct proc_schedstat *schedstat)
 {
     g_autofree char *text = host_read("/proc/%u/task/%u/schedstat", pid, tid);

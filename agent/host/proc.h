@@ -42,6 +42,9 @@ struct proc_status {
 
 bool proc_read_status(uint32_t id, struct proc_status *status);
 
+// The id that a thread has in its own pid namespace.
+uint32_t proc_inner_tid(uint32_t tid);
+
 struct proc_schedstat {
     uint64_t running_ns, runnable_ns, timeslices;
 };

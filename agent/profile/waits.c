@@ -30,8 +30,9 @@ static enum code_kind code_kind_of(const struct profile *profile, uint32_t funct
 // not.
 static bool says_lock(const char *name)
 {
-    // Python builds its queues and events on this one.
-    if (g_str_has_prefix(name, "PyThread_") || g_str_has_prefix(name, "lock_PyThread_"))
+    // Python builds its queues, events and joins on locks.
+    if (g_str_has_prefix(name, "PyThread_") || g_str_has_prefix(name, "lock_PyThread_") ||
+        g_str_has_suffix(name, "_tstate_lock"))
         return false;
     for (const char *at = name; *at; at++)
         if (*at == '.' || *at == ':')

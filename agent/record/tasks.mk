@@ -4,6 +4,6 @@ $(BUILD)/itt-collector.so: agent/record/collector/itt.c agent/record/collector/i
 	@echo "cc $<"
 	@mkdir -p $(@D)
 	@$(CC) -std=gnu11 -D_GNU_SOURCE -iquote agent $(CPPFLAGS) $(WARNINGS) -O2 -fPIC -shared -s -pthread \
-		$(filter --sysroot=%,$(CFLAGS) $(LDFLAGS)) -Wl,-z,nodelete $< -o $@
+		-Wl,-z,nodelete $< -o $@
 
 $(BUILD)/agent/record/tasks_channel.o: $(BUILD)/itt-collector.so

@@ -3,7 +3,6 @@
 #include <sys/uio.h>
 
 #include "capture/blocked.h"
-#include "host/files.h"
 #include "host/proc.h"
 #include "record/waits_objects.h"
 
@@ -13,15 +12,6 @@ struct node {
     uint64_t own_key, awaited_key; // a pid namespace, and an id within it
     const struct node *first_visitor;
 };
-
-// As the thread knows itself, which is what it writes into a mutex.
-static uint32_t inner_tid(const struct stuck_thread *thread)
-{
-    g_autofree char *status = host_read("/proc/%d/task/%d/status", thread->pid, thread->tid);
-    g_autofree char *ids = host_field_text(status, "NSpid");
-    const char *last = ids ? strrchr(ids, '\t') : NULL;
-    return last ? (uint32_t)g_ascii_strtoull(last + 1, NULL, 10) : (uint32_t)thread->tid;
-}
 
 static uint64_t namespace_key(pid_t pid)
 {
@@ -93,7 +83,7 @@ GPtrArray *deadlocks_find(const GArray *stuck)
             continue;
         uint64_t space = namespace_key(node->thread->pid);
         node->awaited_key = space | awaited;
-        node->own_key = space | inner_tid(node->thread);
+        node->own_key = space | proc_inner_tid((uint32_t)node->thread->tid);
         g_hash_table_insert(by_key, &node->own_key, node);
     }
     GPtrArray *cycles = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);

@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-#include "host/files.h"
+#include "host/proc.h"
 #include "runtimes/python_walk.h"
 
 struct reader {
@@ -32,15 +32,6 @@ static __always_inline void python_set_described(G_GNUC_UNUSED struct python_wal
 {
 }
 
-// The id that the thread has in its own pid namespace, which /proc lists last.
-static uint64_t inner_tid_of(pid_t tid)
-{
-    g_autofree char *status = host_read("/proc/%d/status", tid);
-    g_autofree char *ids = host_field_text(status, "NSpid");
-    const char *tab = ids ? strrchr(ids, '\t') : NULL;
-    return tab ? g_ascii_strtoull(tab, NULL, 10) : (uint64_t)tid;
-}
-
 // The native stack holds the interpreter's place in every frame, so it changes if that does.
 static bool stack_is_unchanged(struct python_walk *walk, const struct stack_segment *then,
                                uint64_t top_addr)
@@ -60,7 +51,7 @@ struct python_sample *python_read_blocked(const struct python_process *process,
                                .sample = sample,
                                .reader = &reader,
                                .id_offset = process->layout.thread_id + sizeof(uint64_t),
-                               .id = inner_tid_of(reader.tid)};
+                               .id = proc_inner_tid(snapshot->blocked_tid)};
     python_begin(&walk);
     for (unsigned i = 0; i < PYTHON_MAX_THREADS && !python_try_thread(i, &walk); i++)
         continue;

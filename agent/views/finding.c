@@ -237,16 +237,19 @@ static char *without_suspect(const struct facts *facts, const char *usage, const
     }
     if (idle_share > 0.5)
         return g_strdup_printf("Mostly waiting: %s, and -a threading would show what for.", usage);
-    bool is_serial = serial_share > 0.5 && facts->usable_cpus > 1;
-    *limit = is_serial ? "serial" : "cpu";
-    if (is_serial)
+    *limit = "serial";
+    if (serial_share > 0.5 && facts->usable_cpus > 1)
         return g_strdup_printf(
             "Limited by serial code: one CPU of %.3g works alone for %.0f%% of the time, and %s "
             "takes %.0f%% of the CPU time%s.",
             facts->usable_cpus, 100 * serial_share, function, 100 * share,
             has_others && !wait ? "; -a threading would show what the other threads wait for" : "");
-    return g_strdup_printf("Limited by CPU: %s, and %s takes %.0f%% of the CPU time.", usage,
-                           function, 100 * share);
+    bool is_sparse =
+        facts->usable_cpus > 1 && facts->work_s < facts->span_s * facts->usable_cpus / 2;
+    *limit = is_sparse ? "serial" : "cpu";
+    return g_strdup_printf("Limited by %s: %s, and %s takes %.0f%% of the CPU time.",
+                           is_sparse ? "too little parallel work" : "CPU", usage, function,
+                           100 * share);
 }
 
 static char *with_full_cpus(const struct facts *facts, const char *usage)

@@ -1,9 +1,9 @@
 // Results whose every sample is placed by hand, so that the classes and the finding are known.
 
 #include "base/clock.h"
+#include "check.h"
 #include "profile/utilisation.h"
 #include "result/writer.h"
-#include "unit/check.h"
 #include "views/threading.h"
 
 #define STEP_NS NS_PER_MS

@@ -6,7 +6,7 @@
 
 #include "capture/bpf/abi.h"
 
-#define SYSCALL_ARGUMENTS 6
+#define CALL_ARGUMENTS 6
 #define FILE_NAME_BYTES 112
 
 // So many of a thread's first waits are kept however short, so that a quiet program is exact.
@@ -90,7 +90,7 @@ struct waited_file {
 
 struct waited_call {
     __s64 number; // negative outside a system call
-    __u64 arguments[SYSCALL_ARGUMENTS];
+    __u64 arguments[CALL_ARGUMENTS];
     struct waited_file file;
 };
 

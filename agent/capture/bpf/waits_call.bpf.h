@@ -127,14 +127,14 @@ static __always_inline void read_call(struct task_struct *task, struct waited_ca
     __builtin_memset(call, 0, sizeof(*call));
 #ifdef __TARGET_ARCH_arm64
     // orig_x0 and syscallno follow the user's registers.
-    const __u32 slots[SYSCALL_ARGUMENTS] = {34, 1, 2, 3, 4, 5}, number_slot = 35;
+    const __u32 slots[CALL_ARGUMENTS] = {34, 1, 2, 3, 4, 5}, number_slot = 35;
 #else
     // rdi, rsi, rdx, r10, r8, r9; orig_rax.
-    const __u32 slots[SYSCALL_ARGUMENTS] = {14, 13, 12, 7, 9, 8}, number_slot = 15;
+    const __u32 slots[CALL_ARGUMENTS] = {14, 13, 12, 7, 9, 8}, number_slot = 15;
 #endif
     call->number = (__s32)saved_register(task, number_slot);
 #pragma unroll
-    for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
+    for (int i = 0; i < CALL_ARGUMENTS; i++)
         call->arguments[i] = saved_register(task, slots[i]);
     if (call->number >= 0)
         read_file(task, call->arguments[0], &call->file);
