@@ -1,15 +1,11 @@
-// Loads what samples refer to. A damaged file may use an id before it defines it, or never define
-// it, so every id gets a stand-in when it is first seen and its definition overwrites that.
+// Loads what samples refer to, over the stand-ins that ids.c makes.
 #include <string.h>
 
 #include "profile/store.h"
-#include "result/writer.h"
 
 #define LONGEST_TEXT 16384
 
-#define MOST_EVENTS 256
 #define LATEST_NS (UINT64_C(1) << 60)
-#define UNKNOWN "[unknown]"
 
 const char *const code_kind_names[] = {"user", "system", "kernel", "jit", "interpreted", "unknown"};
 
@@ -31,154 +27,11 @@ uint64_t store_time(const struct profile *profile, uint64_t time, uint64_t unit_
                LATEST_NS);
 }
 
-static uint32_t add_function(struct profile *profile, const char *name, uint32_t module)
-{
-    TABLE_APPEND(profile->functions, {.name = name, .full_name = name, .module = module});
-    return profile->functions.count - 1;
-}
-
-static uint32_t add_line(struct profile *profile, uint32_t function)
-{
-    TABLE_APPEND(profile->lines, {.function = function});
-    return profile->lines.count - 1;
-}
-
-static uint32_t add_stand_in(struct profile *profile, enum id_kind kind)
-{
-    if (kind == ID_MODULE) {
-        uint32_t function = add_function(profile, UNKNOWN, profile->modules.count);
-        TABLE_APPEND(profile->modules, {UNKNOWN, "", "", RESULT__MODULE_KIND__ANONYMOUS,
-                                        KIND_UNKNOWN, function, add_line(profile, function)});
-        return profile->modules.count - 1;
-    }
-    if (kind == ID_FUNCTION)
-        return add_function(profile, UNKNOWN, 0);
-    if (kind == ID_FILE) {
-        TABLE_APPEND(profile->files, "");
-        return profile->files.count - 1;
-    }
-    if (kind == ID_THREAD) {
-        TABLE_APPEND(profile->threads, {.name = UNKNOWN, .process_name = UNKNOWN});
-        return profile->threads.count - 1;
-    }
-    if (kind == ID_EVENT) {
-        TABLE_APPEND(profile->events, {.name = UNKNOWN, .role = "", .samples = series_create()});
-        return profile->events.count - 1;
-    }
-    TABLE_APPEND(profile->wait_objects, {.kind = "", .name = ""});
-    return profile->wait_objects.count - 1;
-}
-
-void definitions_init(struct profile *profile)
-{
-    add_stand_in(profile, ID_MODULE); // and with it function 0 and line 0
-    add_stand_in(profile, ID_FILE);
-    add_stand_in(profile, ID_THREAD);
-    add_stand_in(profile, ID_EVENT);
-    add_stand_in(profile, ID_OBJECT);
-    TABLE_APPEND(profile->locations, {.depth = 1});
-    TABLE_APPEND(profile->stacks, {0});
-    const char *const roots[] = {"[truncated]", "[no user stack]"};
-    for (size_t i = 0; i < G_N_ELEMENTS(roots); i++) {
-        TABLE_APPEND(profile->stacks, {.location = profile->locations.count});
-        TABLE_APPEND(
-            profile->locations,
-            {.first_line = add_line(profile, add_function(profile, roots[i], 0)), .depth = 1});
-    }
-    TABLE_APPEND(profile->stacks, {0});
-}
-
-static bool id_is_sound(struct profile *profile, enum id_kind kind, uint64_t id)
-{
-    struct profile_store *store = profile->store;
-    uint64_t limit = kind == ID_EVENT ? MOST_EVENTS : MIN(store->source.id_limit, INT32_MAX);
-    store->too_large |= id > limit;
-    return id && !store->too_large;
-}
-
-// `identity`, if given, says in words what the entry is, so that an earlier file's can be shared.
-static uint32_t map_id(struct profile *profile, enum id_kind kind, uint64_t id,
-                       const char *identity)
-{
-    struct profile_store *store = profile->store;
-    typeof(*store->source.ids) *ids = &store->source.ids[kind];
-    if (id < ids->count && ids->at[id])
-        return ids->at[id];
-    if (!id_is_sound(profile, kind, id) || !store_has_room(profile, id * sizeof(uint32_t)))
-        return 0;
-    TABLE_RESIZE(*ids, MAX(ids->count, id + 1));
-    uint32_t shared =
-        identity ? GPOINTER_TO_UINT(g_hash_table_lookup(store->identities, identity)) : 0;
-    ids->at[id] = shared ? shared : add_stand_in(profile, kind);
-    if (identity && !shared) {
-        g_hash_table_insert(store->identities, g_strdup(identity), GUINT_TO_POINTER(ids->at[id]));
-        store->loose_bytes += strlen(identity);
-    }
-    return ids->at[id];
-}
-
-G_GNUC_PRINTF(4, 5)
-static uint32_t define(struct profile *profile, enum id_kind kind, uint64_t id, const char *format,
-                       ...)
-{
-    if (!profile->store->identities)
-        return map_id(profile, kind, id, NULL);
-    g_autoptr(GString) identity = g_string_new(NULL);
-    g_string_printf(identity, "%d ", kind);
-    va_list arguments;
-    va_start(arguments, format);
-    g_string_append_vprintf(identity, format, arguments);
-    va_end(arguments);
-    return map_id(profile, kind, id, identity->str);
-}
-
-static uint32_t location_id(struct profile *profile, uint64_t id)
-{
-    if (!id_is_sound(profile, ID_LOCATION, id))
-        return 0;
-    id += profile->store->source.location_shift;
-    size_t count = profile->locations.count;
-    if (id >= count) {
-        if (id > count && !store_has_room(profile, (id - count) * sizeof(struct profile_location)))
-            return 0;
-        TABLE_RESIZE(profile->locations, id + 1);
-        for (; count <= id; count++)
-            profile->locations.at[count].depth = 1;
-    }
-    return id;
-}
-
-static uint32_t stack_id(struct profile *profile, uint64_t id)
-{
-    if (id <= STACK_ROOT_NO_USER || !id_is_sound(profile, ID_STACK, id))
-        return id == STACK_ROOT_TRUNCATED ? PROFILE_STACK_TRUNCATED
-               : id == STACK_ROOT_NO_USER ? PROFILE_STACK_NO_USER
-                                          : 0;
-    id += profile->store->source.stack_shift;
-    size_t count = profile->stacks.count;
-    if (id >= count) {
-        if (id > count && !store_has_room(profile, (id - count) * sizeof(struct profile_stack)))
-            return 0;
-        TABLE_RESIZE(profile->stacks, id + 1);
-        for (; count <= id; count++)
-            profile->stacks.at[count].parent = PROFILE_STACK_TRUNCATED;
-    }
-    return id;
-}
-
-uint32_t store_id(struct profile *profile, enum id_kind kind, uint64_t file_id)
-{
-    if (kind == ID_STACK)
-        return stack_id(profile, file_id);
-    return kind == ID_LOCATION ? location_id(profile, file_id)
-                               : map_id(profile, kind, file_id, NULL);
-}
-
 void definitions_load_events(struct profile *profile, const Result__Recording *recording)
 {
     for (size_t i = 0; i < recording->n_events; i++) {
         const Result__Event *given = recording->events[i];
-        uint32_t id = define(profile, ID_EVENT, given->id, "%s", given->name);
+        uint32_t id = store_define(profile, ID_EVENT, given->id, "%s", given->name);
         struct profile_event *event = &profile->events.at[id];
         if (!id)
             continue;
@@ -231,8 +84,8 @@ static void load_module(struct profile *profile, const Result__Module *given)
     g_autoptr(GString) build_id = g_string_new(NULL);
     for (size_t i = 0; i < MIN(given->build_id.len, LONGEST_TEXT); i++)
         g_string_append_printf(build_id, "%02x", given->build_id.data[i]);
-    uint32_t id =
-        define(profile, ID_MODULE, given->id, "%s %s\n%s", build_id->str, given->name, given->path);
+    uint32_t id = store_define(profile, ID_MODULE, given->id, "%s %s\n%s", build_id->str,
+                               given->name, given->path);
     if (!id)
         return;
     struct profile_module *module = &profile->modules.at[id];
@@ -250,8 +103,8 @@ static void load_module(struct profile *profile, const Result__Module *given)
 static void load_thread(struct profile *profile, const Result__Thread *given)
 {
     size_t known = profile->threads.count;
-    uint32_t id = define(profile, ID_THREAD, given->id, "%u %u %s", given->pid, given->tid,
-                         given->process_name);
+    uint32_t id = store_define(profile, ID_THREAD, given->id, "%u %u %s", given->pid, given->tid,
+                               given->process_name);
     if (!id)
         return;
     uint64_t start_ns = store_time(profile, given->start_ns, 1);
@@ -268,8 +121,8 @@ static void load_thread(struct profile *profile, const Result__Thread *given)
 
 static void load_wait_object(struct profile *profile, const Result__WaitObject *given)
 {
-    uint32_t id = define(profile, ID_OBJECT, given->id, "%u %" G_GUINT64_FORMAT " %s %s",
-                         given->pid, given->address, given->kind, given->name);
+    uint32_t id = store_define(profile, ID_OBJECT, given->id, "%u %" G_GUINT64_FORMAT " %s %s",
+                               given->pid, given->address, given->kind, given->name);
     if (id)
         profile->wait_objects.at[id] = (struct profile_wait_object){
             store_text(profile, given->kind), store_text(profile, given->name), given->pid,
@@ -281,7 +134,7 @@ static void load_files(struct profile *profile, const Result__Files *files)
     uint64_t file_id = 0;
     for (size_t i = 0; i < MIN(files->n_id_deltas, files->n_paths); i++) {
         uint32_t id =
-            define(profile, ID_FILE, file_id += files->id_deltas[i], "%s", files->paths[i]);
+            store_define(profile, ID_FILE, file_id += files->id_deltas[i], "%s", files->paths[i]);
         if (id)
             profile->files.at[id] = store_text(profile, files->paths[i]);
     }
@@ -301,8 +154,8 @@ static void load_functions(struct profile *profile, const Result__Functions *fun
             .line = CELL(functions, lines, i),
         };
         function.full_name = *tail ? store_text(profile, full_name) : function.name;
-        uint32_t id = define(profile, ID_FUNCTION, function_id += functions->id_deltas[i],
-                             "%u %u %s", function.module, function.file, function.full_name);
+        uint32_t id = store_define(profile, ID_FUNCTION, function_id += functions->id_deltas[i],
+                                   "%u %u %s", function.module, function.file, function.full_name);
         if (id)
             profile->functions.at[id] = function;
     }
@@ -314,7 +167,7 @@ static void load_locations(struct profile *profile, const Result__Locations *loc
     uint64_t address = 0;
     for (size_t i = 0; i < locations->n_id_deltas; i++) {
         uint32_t module = store_id(profile, ID_MODULE, CELL(locations, module_ids, i));
-        uint32_t id = location_id(profile, file_id += locations->id_deltas[i]);
+        uint32_t id = store_id(profile, ID_LOCATION, file_id += locations->id_deltas[i]);
         struct profile_location *location = &profile->locations.at[id];
         address += CELL(locations, address_deltas, i);
         if (!id)
@@ -333,7 +186,7 @@ static void load_symbols(struct profile *profile, const Result__Symbols *symbols
     if (!store_has_room(profile, symbols->n_function_ids * sizeof(struct profile_line)))
         return;
     for (size_t i = 0; i < symbols->n_location_id_deltas; i++) {
-        uint32_t id = location_id(profile, file_id += symbols->location_id_deltas[i]);
+        uint32_t id = store_id(profile, ID_LOCATION, file_id += symbols->location_id_deltas[i]);
         size_t given = MIN(CELL(symbols, depths, i), symbols->n_function_ids - entry);
         size_t depth = MIN(given, LONGEST_INLINE_CHAIN);
         for (size_t level = 0; id && level < depth; level++) {
@@ -359,11 +212,12 @@ static void load_stacks(struct profile *profile, const Result__Stacks *stacks)
     for (size_t i = 0; i < stacks->n_id_deltas; i++) {
         file_id += stacks->id_deltas[i];
         uint32_t distance = CELL(stacks, parent_distances, i);
-        uint32_t id = stack_id(profile, file_id);
+        uint32_t id = store_id(profile, ID_STACK, file_id);
         if (id <= PROFILE_STACK_UNKNOWN || distance == 0 || distance >= file_id)
             continue;
-        struct profile_stack stack = {stack_id(profile, file_id - distance),
-                                      location_id(profile, CELL(stacks, location_ids, i))};
+        struct profile_stack stack = {
+            store_id(profile, ID_STACK, file_id - distance),
+            store_id(profile, ID_LOCATION, CELL(stacks, location_ids, i))};
         profile->stacks.at[id] = stack;
     }
 }

@@ -240,7 +240,7 @@ static struct profile *profile_create(const char *id, uint64_t limit_bytes)
         limit_bytes ? limit_bytes : (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     store->texts = g_string_chunk_new(1 << 16);
     records_init(store);
-    definitions_init(profile);
+    ids_init(profile);
     return profile;
 }
 

@@ -60,10 +60,14 @@ const char *store_text(struct profile *profile, const char *text);
 // The profile's id for one of the file's. What has not been defined yet gets a stand-in.
 uint32_t store_id(struct profile *profile, enum id_kind kind, uint64_t file_id);
 
+// The same for a definition. The text says what it is, so that an earlier file's entry is shared.
+uint32_t store_define(struct profile *profile, enum id_kind kind, uint64_t id, const char *format,
+                      ...) G_GNUC_PRINTF(4, 5);
+
 // The profile's time for one of the file's.
 uint64_t store_time(const struct profile *profile, uint64_t time, uint64_t unit_ns);
 
-void definitions_init(struct profile *profile);
+void ids_init(struct profile *profile);
 void definitions_load_events(struct profile *profile, const Result__Recording *recording);
 void definitions_load(struct profile *profile, const Result__Chunk *chunk);
 // Sets each thread's `latest` and `born_ns`.
