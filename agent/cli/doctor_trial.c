@@ -14,10 +14,17 @@
 #define ATTACH_DURATION "--duration=0.5"
 #define NOTIFY_FD 3
 
+void trial_call(void)
+{
+    getppid();
+}
+
 void trial_workload(void)
 {
+    // Through a pointer, so that no call is inlined.
+    void (*volatile call)(void) = trial_call;
     for (int i = 0; i < TRIAL_CALLS; i++)
-        getppid();
+        call();
     g_usleep(WORKLOAD_SLEEP_US);
     uint64_t end_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + WORKLOAD_CPU_NS;
     // Reading this clock is a system call, so the time is split between the two modes.

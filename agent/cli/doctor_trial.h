@@ -5,8 +5,9 @@
 #include "profile/profile.h"
 
 // What the doctor's own workload calls, and how often.
-#define TRIAL_FUNCTION "getppid"
-#define TRIAL_CALLS 20000
+#define TRIAL_FUNCTION "trial_call"
+#define TRIAL_CALLS 1000
+void trial_call(void);
 
 struct trial {
     struct profile *profile; // NULL if it failed

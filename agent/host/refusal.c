@@ -125,8 +125,9 @@ static struct error *blocked_by_paranoid(const struct refusal *refusal)
         forbids_all ? "forbids all profiling without CAP_SYS_ADMIN"
                     : "allows that only with CAP_PERFMON",
         why_root_is_not_enough(refusal));
-    return error_with_fix(error, "%s, or run: sudo sysctl kernel.perf_event_paranoid=%d",
-                          gain_rights(refusal), needed);
+    return error_with_fix(error, "%s, or%s run: sudo sysctl kernel.perf_event_paranoid=%d",
+                          gain_rights(refusal),
+                          needed ? "" : " (enough for --system, but not for BPF)", needed);
 }
 
 static struct error *lacks_bpf_capabilities(const struct refusal *refusal)

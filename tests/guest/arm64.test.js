@@ -18,7 +18,8 @@ test("aarch64 with an emulated PMU", { timeout: 900_000 }, async (scratch, t) =>
     bpfShared: `hotline record -o bpfShared.hotline --capture bpf -F 200 -e cycles,${copiesOfCycles} -- ${program}`,
     perfShared: `hotline record -o perfShared.hotline --capture perf -F 200 -e cycles,${copiesOfCycles} -- ${program}`,
     vendor: `hotline record -o vendor.hotline -e cycles,INST_RETIRED,cache-misses,STALL_SLOT_BACKEND:u -- ${program}`,
-    silent: `hotline record -o silent.hotline -e instructions,MEM_LOAD_RETIRED.L2_MISS -- ${program}`,
+    foreign: "! hotline record -e MEM_LOAD_RETIRED.L2_MISS -- true",
+    doctor: "mount -t tracefs none /sys/kernel/tracing; hotline doctor --format json",
     events: "hotline events --format json",
     report: "hotline report bpf.hotline --view hotspots --format json",
   });
@@ -69,13 +70,16 @@ test("aarch64 with an emulated PMU", { timeout: 900_000 }, async (scratch, t) =>
     assertNear("instructions", total(counters, "inst_retired").count, 4.1e8, 0.15e8);
     const refused = counters.diagnostics.filter(({ code }) => code === "event-unsupported");
     assert.match(refused.map(({ message }) => message).join("\n"), /cannot count cache-misses[^]*another CPU/);
-    // QEMU notices an overflow of this counter only when another interrupts.
-    const silent = view("summary", "silent");
-    assert.match(diagnosis(silent, "event-silent").message, /never interrupts/);
-    assert.match(diagnosis(silent, "event-unsupported").message, /another CPU \(intel/);
+    assert.match(succeeded(steps.foreign).stderr, /another CPU \(intel[^]*nearest equivalent/);
     const { rows } = JSON.parse(succeeded(steps.events).stdout);
     assert.ok(named(rows, "name", "cycles").available && !named(rows, "name", "cache-misses").available);
     assert.equal(named(rows, "name", "L2D_CACHE_REFILL").kind, "vendor");
+  });
+
+  await t.test("the doctor finds every ability working", () => {
+    const { rows } = JSON.parse(succeeded(steps.doctor).stdout);
+    assert.equal(rows.length, 7);
+    assert.deepEqual(rows.filter(({ status }) => status !== "ok"), []);
   });
 
   await t.test("both architectures read a result alike, and this one disassembles the other's", () => {

@@ -9,11 +9,12 @@
 #include "views/views.h"
 
 #define PERIOD 1000
-enum { CYCLES = 1, INSTRUCTIONS, BRANCHES, BRANCH_MISSES, LOADS, EVENT_COUNT = LOADS };
+enum { CYCLES = 1, INSTRUCTIONS, BRANCHES, BRANCH_MISSES, LOADS, MUTE, EVENT_COUNT = MUTE };
 
 static void write_recording(struct result_writer *writer)
 {
-    static char *const roles[] = {"cycles", "instructions", "branches", "branch-misses", "loads"};
+    static char *const roles[] = {"cycles",        "instructions", "branches",
+                                  "branch-misses", "loads",        ""};
     Result__Event events[EVENT_COUNT];
     Result__Event *pointers[EVENT_COUNT];
     for (uint32_t i = 0; i < EVENT_COUNT; i++) {
@@ -25,9 +26,10 @@ static void write_recording(struct result_writer *writer)
                                     i + 1 == CYCLES,
                                     true,
                                     roles[i],
-                                    i + 1 == INSTRUCTIONS};
+                                    i + 1 == INSTRUCTIONS || i + 1 == MUTE};
         pointers[i] = &events[i];
     }
+    events[MUTE - 1].name = "mute";
     Result__Recording recording = RESULT__RECORDING__INIT;
     recording.analysis = "uarch";
     recording.capture = "perf";
@@ -36,11 +38,11 @@ static void write_recording(struct result_writer *writer)
     result_writer_add(writer, &recording.base, RESULT_ONCE);
 
     Result__Counters counters = RESULT__COUNTERS__INIT;
-    counters.n_event_ids = counters.n_values = counters.n_enabled_ns = counters.n_running_ns = 2;
-    counters.event_ids = (uint32_t[]){INSTRUCTIONS, BRANCH_MISSES};
-    counters.values = (uint64_t[]){12500, 0};
-    counters.enabled_ns = (uint64_t[]){NS_PER_S, NS_PER_S};
-    counters.running_ns = (uint64_t[]){NS_PER_S / 4, 0};
+    counters.n_event_ids = counters.n_values = counters.n_enabled_ns = counters.n_running_ns = 3;
+    counters.event_ids = (uint32_t[]){INSTRUCTIONS, BRANCH_MISSES, MUTE};
+    counters.values = (uint64_t[]){12500, 0, 7000000};
+    counters.enabled_ns = (uint64_t[]){NS_PER_S, NS_PER_S, NS_PER_S};
+    counters.running_ns = (uint64_t[]){NS_PER_S / 4, 0, NS_PER_S};
     result_writer_add(writer, &counters.base, RESULT_ONCE);
 }
 
@@ -134,6 +136,13 @@ static void an_event_that_never_had_a_counter_is_not_zero(void **state)
                "never given"));
 }
 
+static void a_counter_that_never_interrupts_is_not_called_rare(void **state)
+{
+    g_autofree char *all = json_dumps(json_object_get(*state, "diagnostics"), 0);
+    assert_non_null(
+        strstr(all, "mute occurred 7000000 times but has no samples: its counter counts"));
+}
+
 static void loads_are_told_apart_by_their_source(void **state)
 {
     assert_int_equal(json_array_size(json_object_get(*state, "loads")), 3);
@@ -150,6 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_shared_counter_is_scaled),
         cmocka_unit_test(an_event_that_never_had_a_counter_is_not_zero),
+        cmocka_unit_test(a_counter_that_never_interrupts_is_not_called_rare),
         cmocka_unit_test(loads_are_told_apart_by_their_source),
     };
     return cmocka_run_group_tests(tests, run_view, free_reply);
