@@ -10,6 +10,7 @@
 #define FEWEST_SAMPLES_IN_RATIO 20
 #define WHOLE_TIME_SHARE 0.98
 #define DOUBTFUL_SHARE 0.1
+#define LEAST_SAMPLED_SHARE 0.8
 #define SURE_PERIODS 100
 #define PATIENCE_NS (2 * NS_PER_S)
 
@@ -199,6 +200,20 @@ static void diagnose_silence(const struct selection *selection, uint32_t id,
     diagnose_unsampled(event, total, diagnoses);
 }
 
+static void diagnose_shortfall(const struct profile_event *event, const struct event_total *total,
+                               GPtrArray *diagnoses)
+{
+    double sampled_share = (double)event->samples->total.events / total->count;
+    if (total->samples && total->count > SURE_PERIODS * (double)event->period &&
+        sampled_share < LEAST_SAMPLED_SHARE)
+        diagnoses_add(diagnoses, CODE_SAMPLES_LOST, SEVERITY_INFO,
+                      "compare functions by their shares; for short-lived threads, add a smaller "
+                      ":period=N to the event's name",
+                      "The samples of %s stand for only %.0f%% of the %.0f that were counted, so "
+                      "each function's count is too low.",
+                      event->name, 100 * sampled_share, total->count);
+}
+
 void counters_diagnose(struct selection *selection, GPtrArray *diagnoses)
 {
     const struct profile *profile = selection->profile;
@@ -212,6 +227,7 @@ void counters_diagnose(struct selection *selection, GPtrArray *diagnoses)
     for (uint32_t id = 1; has_run && id < profile->events.count; id++) {
         struct event_total total = total_of(profile, id, &readings[id]);
         diagnose_silence(selection, id, &total, diagnoses);
+        diagnose_shortfall(&profile->events.at[id], &total, diagnoses);
         if (total.starved || !isless(total.counted_share, WHOLE_TIME_SHARE))
             continue;
         shared++;

@@ -40,7 +40,7 @@ static void write_recording(struct result_writer *writer)
     Result__Counters counters = RESULT__COUNTERS__INIT;
     counters.n_event_ids = counters.n_values = counters.n_enabled_ns = counters.n_running_ns = 3;
     counters.event_ids = (uint32_t[]){INSTRUCTIONS, BRANCH_MISSES, MUTE};
-    counters.values = (uint64_t[]){12500, 0, 7000000};
+    counters.values = (uint64_t[]){50000, 0, 7000000};
     counters.enabled_ns = (uint64_t[]){NS_PER_S, NS_PER_S, NS_PER_S};
     counters.running_ns = (uint64_t[]){NS_PER_S / 4, 0, NS_PER_S};
     result_writer_add(writer, &counters.base, RESULT_ONCE);
@@ -61,7 +61,7 @@ static int run_view(void **state)
     write_recording(writer);
     result_writer_scale(writer, CYCLES, 0.5, 1);
     write_samples(writer, (struct result_sample){CYCLES}, 100);
-    write_samples(writer, (struct result_sample){INSTRUCTIONS}, 49);
+    write_samples(writer, (struct result_sample){INSTRUCTIONS}, 50);
     write_samples(writer, (struct result_sample){BRANCHES}, 30);
     const struct {
         uint64_t source;
@@ -114,14 +114,28 @@ static const json_t *find(const json_t *reply, const char *list, const char *key
 static void a_shared_counter_is_scaled(void **state)
 {
     assert_int_equal(json_integer_value(find(*state, "rows", "event", "instructions", "count")),
-                     50000);
+                     200000);
     assert_true(json_real_value(find(*state, "rows", "event", "instructions", "counted_share")) ==
                 0.25);
-    assert_true(json_real_value(find(*state, "metrics", "name", "cpi", "value")) == 2);
-    assert_true(json_is_true(find(*state, "metrics", "name", "cpi", "poor")));
+    assert_true(json_real_value(find(*state, "metrics", "name", "cpi", "value")) == 0.5);
+    assert_true(json_is_false(find(*state, "metrics", "name", "cpi", "poor")));
     assert_non_null(strstr(
         json_string_value(find(*state, "diagnostics", "code", "event-multiplexed", "message")),
         "25%"));
+}
+
+static void a_function_has_the_metrics_of_its_samples(void **state)
+{
+    const char *name = "[no user stack]";
+    const json_t *metrics = find(*state, "functions", "function", name, "metrics");
+    assert_true(json_real_value(json_object_get(metrics, "cpi")) == 2);
+    assert_null(json_object_get(metrics, "branch_miss_rate"));
+    assert_string_equal(
+        json_string_value(json_array_get(find(*state, "functions", "function", name, "poor"), 0)),
+        "cpi");
+    assert_non_null(
+        strstr(json_string_value(find(*state, "diagnostics", "code", "samples-lost", "message")),
+               "only 25%"));
 }
 
 static void an_event_that_never_had_a_counter_is_not_zero(void **state)
@@ -158,6 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_shared_counter_is_scaled),
+        cmocka_unit_test(a_function_has_the_metrics_of_its_samples),
         cmocka_unit_test(an_event_that_never_had_a_counter_is_not_zero),
         cmocka_unit_test(a_counter_that_never_interrupts_is_not_called_rare),
         cmocka_unit_test(loads_are_told_apart_by_their_source),
