@@ -57,9 +57,10 @@ static struct error *judge(struct profile *const *profiles, const struct request
     struct query query = request->query;
     query.limit = query.offset = 0;
     query.sort = NULL;
+    struct diff_options options = request->diff;
+    options.view = DIFF_HOTSPOTS;
     g_autoptr(json_t) reply = NULL;
-    TRY(diff_run(profiles[0], profiles[1], &(struct diff_options){.by = request->diff.by}, &query,
-                 &reply));
+    TRY(diff_run(profiles[0], profiles[1], &options, &query, &reply));
     const json_t *whole = json_object_get(reply, "whole"), *rows = json_object_get(reply, "rows");
     bool has_before = number_of(whole, "before") > 0;
     if (!has_before || number_of(whole, "after") <= 0)

@@ -6,6 +6,8 @@
 #include "server/http/client.h"
 #include "server/http/secret.h"
 
+// Longer than an agent waits for its recorder. Reading has no such limit, as results may be large.
+#define CONTROL_TIMEOUT_S 75
 #define FIELD(name) offsetof(struct remote, name)
 
 const struct option_spec remote_option_table[] = {
@@ -21,6 +23,11 @@ const struct option_spec remote_option_table[] = {
 void remote_clear(struct remote *remote)
 {
     options_clear(remote_option_table, remote);
+}
+
+char *remote_address(const struct remote *remote)
+{
+    return g_strstrip(g_strndup(remote->url, strcspn(remote->url, "#")));
 }
 
 // The address that `serve` prints will do as it is, with the token in its fragment.
@@ -39,11 +46,16 @@ static struct error *find_token(const struct remote *remote, char **token)
     return NULL;
 }
 
-// `path` is below /api/v1. The reply goes to `sink` if there is one, and else to `reply`.
-static struct error *ask(const struct remote *remote, const char *method, const char *path,
-                         const json_t *body, FILE *sink, json_t **reply)
+struct question {
+    const char *path;   // below /api/v1
+    const json_t *body; // makes it a POST
+    FILE *sink;         // if given, it gets the reply
+    long timeout_s;     // 0 for none
+};
+
+static struct error *ask(const struct remote *remote, struct question question, json_t **reply)
 {
-    g_autofree char *base = g_strstrip(g_strndup(remote->url, strcspn(remote->url, "#")));
+    g_autofree char *base = remote_address(remote);
     bool in_the_clear = false;
     TRY(client_check_url(base, &in_the_clear));
     if (in_the_clear && !remote->plain_http)
@@ -53,14 +65,19 @@ static struct error *ask(const struct remote *remote, const char *method, const 
     g_autofree char *token = NULL;
     TRY(find_token(remote, &token));
     g_autofree char *authorization = g_strconcat("Authorization: Bearer ", token, NULL);
-    g_autofree char *url = g_build_path("/", base, "api/v1", path, NULL);
-    g_autofree char *json = body ? json_dumps(body, JSON_COMPACT) : NULL;
-    struct call call = {method,          url,         (const char *[]){authorization, NULL}, json,
-                        remote->ca_file, .sink = sink};
+    g_autofree char *url = g_build_path("/", base, "api/v1", question.path, NULL);
+    g_autofree char *json = question.body ? json_dumps(question.body, JSON_COMPACT) : NULL;
+    struct call call = {.method = json ? "POST" : "GET",
+                        .url = url,
+                        .headers = (const char *[]){authorization, NULL},
+                        .json = json,
+                        .ca_file = remote->ca_file,
+                        .timeout_s = question.timeout_s,
+                        .sink = question.sink};
     unsigned status = 0;
     g_autoptr(GString) text = g_string_new(NULL);
     TRY(client_call(&call, &status, text));
-    if (sink && http_succeeded(status))
+    if (question.sink && http_succeeded(status))
         return NULL;
 
     g_autoptr(json_t) parsed = json_loadb(text->str, text->len, 0, NULL);
@@ -149,7 +166,7 @@ static void append_query(GString *path, const char *format, const struct query *
 
 struct error *remote_list(const struct remote *remote, json_t **reply)
 {
-    return ask(remote, "GET", "results", NULL, NULL, reply);
+    return ask(remote, (struct question){"results"}, reply);
 }
 
 static struct error *newest_id(const struct remote *remote, bool live, char **id)
@@ -187,7 +204,7 @@ struct error *remote_view(const struct remote *remote, const char *result, const
     g_autoptr(GString) path = NULL;
     TRY(result_part(remote, result, false, view, &path));
     append_query(path, "json", query);
-    return ask(remote, "GET", path->str, NULL, NULL, reply);
+    return ask(remote, (struct question){path->str}, reply);
 }
 
 struct error *remote_export(const struct remote *remote, const char *result, const char *format,
@@ -196,14 +213,14 @@ struct error *remote_export(const struct remote *remote, const char *result, con
     g_autoptr(GString) path = NULL;
     TRY(result_part(remote, result, false, "export", &path));
     append_query(path, format, query);
-    return ask(remote, "GET", path->str, NULL, out, NULL);
+    return ask(remote, (struct question){path->str, .sink = out}, NULL);
 }
 
 struct error *remote_download(const struct remote *remote, const char *result, FILE *out)
 {
     g_autoptr(GString) path = NULL;
     TRY(result_part(remote, result, false, "file", &path));
-    return ask(remote, "GET", path->str, NULL, out, NULL);
+    return ask(remote, (struct question){path->str, .sink = out}, NULL);
 }
 
 struct error *remote_control(const struct remote *remote, const char *result,
@@ -211,14 +228,15 @@ struct error *remote_control(const struct remote *remote, const char *result,
 {
     g_autoptr(GString) path = NULL;
     TRY(result_part(remote, result, true, control_verb_names[verb], &path));
-    if (verb == CONTROL_STATUS)
-        return ask(remote, "GET", path->str, NULL, NULL, reply);
     g_autoptr(json_t) body = text ? json_pack("{s:o}", "text", json_text(text)) : json_object();
-    return ask(remote, "POST", path->str, body, NULL, reply);
+    return ask(remote,
+               (struct question){path->str, verb == CONTROL_STATUS ? NULL : body,
+                                 .timeout_s = CONTROL_TIMEOUT_S},
+               reply);
 }
 
 struct error *remote_start(const struct remote *remote, const struct record_options *options,
-                           char **id)
+                           json_t **reply)
 {
     g_autoptr(json_t) body = json_object();
     add_changed(body, record_option_table, options, &(struct record_options)RECORD_OPTIONS_INIT);
@@ -229,9 +247,8 @@ struct error *remote_start(const struct remote *remote, const struct record_opti
         json_object_set_new(body, "command",
                             texts_of_list(&(GPtrArray){(void **)options->command,
                                                        g_strv_length(options->command)}));
-    g_autoptr(json_t) reply = NULL;
-    TRY(ask(remote, "POST", "results", body, NULL, &reply));
-    *id = g_strdup(json_string_value(json_object_get(reply, "id")));
-    return *id ? NULL
-               : error_new(CODE_UNREACHABLE, "check the address", "the agent named no result");
+    TRY(ask(remote, (struct question){"results", body}, reply));
+    if (!json_is_string(json_object_get(*reply, "id")))
+        return error_new(CODE_UNREACHABLE, "check the address", "the agent named no result");
+    return NULL;
 }

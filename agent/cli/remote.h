@@ -21,6 +21,9 @@ void remote_clear(struct remote *remote);
 // `AUTO_REMOTE struct remote remote = {0};`
 #define AUTO_REMOTE __attribute__((cleanup(remote_clear)))
 
+// The agent's address without a token, and so fit to be shown.
+char *remote_address(const struct remote *remote);
+
 struct error *remote_list(const struct remote *remote, json_t **reply);
 
 struct error *remote_view(const struct remote *remote, const char *result, const char *view,
@@ -34,9 +37,9 @@ struct error *remote_control(const struct remote *remote, const char *result,
 
 struct error *remote_download(const struct remote *remote, const char *result, FILE *out);
 
-// Starts a recording, and gives its id.
+// Starts a recording. The reply has its `id`, and `diagnostics`.
 struct error *remote_start(const struct remote *remote, const struct record_options *options,
-                           char **id);
+                           json_t **reply);
 
 // The whole of `hotline record --agent`: starts, shows progress, stops on Ctrl-C, prints the
 // hotspots and, with -o, fetches the result. `status` is that of a launched command, else 0.

@@ -1,7 +1,6 @@
 #include "server/agent.h"
 
 #include <malloc.h>
-#include <pwd.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -18,29 +17,6 @@
 #define DESCRIPTORS_PER_CONNECTION 4
 #define OTHER_DESCRIPTORS 1024
 #define MALLOC_ARENAS 4
-
-static struct error *choose_launch_user(const struct serve_options *options, char **user)
-{
-    const char *name = options->launch_user;
-    if (!name && options->allow_launch && geteuid() == 0)
-        name = "nobody";
-    if (!name)
-        return NULL;
-    guint64 uid = 0;
-    const struct passwd *entry = getpwnam(name);
-    if (!entry && g_ascii_string_to_unsigned(name, 10, 0, UINT32_MAX, &uid, NULL))
-        entry = getpwuid(uid);
-    if (!entry)
-        return error_new(CODE_USAGE, "name a user of this machine with --launch-user",
-                         "there is no user '%s' to launch commands as", name);
-    if (entry->pw_uid == geteuid())
-        return NULL;
-    if (geteuid() != 0)
-        return error_new(CODE_NO_PERMISSION, "run the agent as root, or leave out --launch-user",
-                         "only root can launch commands as '%s'", name);
-    *user = g_strdup(entry->pw_name);
-    return NULL;
-}
 
 static void prepare_process(const struct serve_options *options, sigset_t *endings)
 {
@@ -63,7 +39,7 @@ static void prepare_process(const struct serve_options *options, sigset_t *endin
 static struct error *start_parts(struct agent *agent)
 {
     const struct serve_options *options = agent->options;
-    TRY(choose_launch_user(options, &agent->launch_user));
+    TRY(launcher_init(&agent->launcher, options));
     TRY(access_create(options, &agent->access));
     if (g_mkdir_with_parents(agent->folder, 0700) < 0 || access(agent->folder, R_OK | X_OK) < 0)
         return error_new(CODE_IO, "name a folder that the agent can use with --results",
@@ -86,6 +62,10 @@ static void announce(const struct agent *agent, const char *url)
         return;
     g_autofree char *folder = text_printable(agent->folder);
     fprintf(stderr, "Serving the results in %s. Open the address above; Ctrl-C stops.\n", folder);
+    if (agent->launcher.user) {
+        g_autofree char *start = text_printable(agent->launcher.folder);
+        fprintf(stderr, "Launched commands run as %s, in %s.\n", agent->launcher.user, start);
+    }
     if (g_str_has_prefix(url, "http://127.")) {
         const char *port = strrchr(url, ':') + 1;
         fprintf(stderr, "From another machine, first run: ssh -L %s:%s %s\n", port,
@@ -131,7 +111,8 @@ static void agent_clear(struct agent *agent)
     store_destroy(agent->store);
     connections_destroy(agent->connections);
     access_destroy(agent->access);
-    g_free(agent->launch_user);
+    quota_destroy(agent->quota);
+    launcher_clear(&agent->launcher);
     g_free(agent->folder);
 }
 
@@ -140,6 +121,8 @@ struct error *agent_serve(const struct serve_options *options)
     AUTO_FD int listener = -1;
     g_autofree char *url = NULL;
     TRY(listener_open(options, &listener, &url));
+    // Before the limits change, which recorders should get as they were.
+    struct recorders *recorders = recorders_create(options->max_recordings);
     sigset_t endings;
     prepare_process(options, &endings);
 
@@ -150,8 +133,9 @@ struct error *agent_serve(const struct serve_options *options)
         .store = store_create(options->cache_limit_bytes),
         .memo = memo_create(MIN(options->cache_limit_bytes, MEMO_LIMIT_BYTES)),
         .processes = process_list_create(),
-        .recorders = recorders_create(options->max_recordings),
+        .recorders = recorders,
     };
+    agent.quota = quota_create(agent.folder, options->results_limit_bytes);
     struct http *http = NULL;
     struct error *error = start_parts(&agent);
     if (!error)

@@ -5,7 +5,7 @@
 //   results/     the folder: ids, its size limit, and the results that are loaded in memory
 //   live/        the websocket: a monitor watches the folder, and a hub tells the clients
 //   continuous/  the recording that is always on, and its pushing to Pyroscope
-//   recorders    every recording, as a child process
+//   recorders    every recording, as a child process; the launcher settles how commands run
 //
 // The fields do not change while requests are served, and each part does its own locking.
 #pragma once
@@ -17,21 +17,24 @@
 #include "server/continuous/push.h"
 #include "server/http/access.h"
 #include "server/http/connections.h"
+#include "server/launcher.h"
 #include "server/live/hub.h"
 #include "server/live/monitor.h"
 #include "server/recorders.h"
 #include "server/results/memo.h"
+#include "server/results/quota.h"
 #include "server/results/store.h"
 
 enum { STATUS_CLASSES = 6 };
 
 struct agent {
     const struct serve_options *options;
-    char *folder;      // of results; absolute
-    char *launch_user; // NULL for the agent's own
+    char *folder; // of results; absolute
+    struct launcher launcher;
 
     struct access *access;
     struct connections *connections;
+    struct quota *quota;
     struct store *store;
     struct memo *memo;
     struct process_list *processes;

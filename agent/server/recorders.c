@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <glib-unix.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
@@ -17,7 +18,8 @@
 #define FINISH_POLL_US 10000
 
 struct recorders {
-    unsigned limit;
+    uint64_t limit;
+    struct rlimit descriptors;
     GMutex lock; // also for the fields of each recorder
     GCond changed;
     GQueue living;
@@ -36,10 +38,11 @@ struct recorder {
     bool ended;
 };
 
-struct recorders *recorders_create(unsigned limit)
+struct recorders *recorders_create(uint64_t limit)
 {
     struct recorders *recorders = g_atomic_rc_box_new0(struct recorders);
     recorders->limit = limit;
+    getrlimit(RLIMIT_NOFILE, &recorders->descriptors);
     return recorders;
 }
 
@@ -62,8 +65,10 @@ void recorder_release(struct recorder *recorder)
 }
 
 // A session of its own keeps the agent's terminal from the child and the commands that it launches.
-static void prepare_child(G_GNUC_UNUSED void *data)
+static void prepare_child(void *descriptors)
 {
+    if (descriptors)
+        setrlimit(RLIMIT_NOFILE, descriptors);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -85,8 +90,9 @@ static struct error *cannot_start(const GError *problem)
                      "cannot start a child process: %s", problem->message);
 }
 
-static struct error *spawn(const struct recorder_job *job, pid_t *pid, FILE **notices)
+static struct error *spawn(const struct recorder *recorder, pid_t *pid, FILE **notices)
 {
+    const struct recorder_job *job = recorder->job;
     g_autoptr(GStrvBuilder) builder = own_command();
     g_strv_builder_add_many(builder, "record", "--quiet", "--notify-fd=" G_STRINGIFY(NOTIFY_FD),
                             NULL);
@@ -106,8 +112,8 @@ static struct error *spawn(const struct recorder_job *job, pid_t *pid, FILE **no
         (log_enabled(LOG_LEVEL_INFO) && !job->launches ? 0 : G_SPAWN_STDERR_TO_DEV_NULL);
     if (!g_spawn_async_with_pipes_and_fds(
             job->folder, (const char *const *)argv, (const char *const *)job->environment, flags,
-            prepare_child, NULL, -1, job->output_fd ? *job->output_fd : -1, -1, &notify_fd,
-            &(int){NOTIFY_FD}, 1, pid, NULL, NULL, NULL, &problem))
+            prepare_child, &recorder->all->descriptors, -1, job->output_fd ? *job->output_fd : -1,
+            -1, &notify_fd, &(int){NOTIFY_FD}, 1, pid, NULL, NULL, NULL, &problem))
         return cannot_start(problem);
     return NULL;
 }
@@ -137,7 +143,7 @@ static void *supervise(void *data)
     g_autoptr(FILE) notices = NULL;
     pid_t pid = 0;
     char *path = NULL;
-    struct error *refusal = spawn(recorder->job, &pid, &notices);
+    struct error *refusal = spawn(recorder, &pid, &notices);
     if (!refusal)
         refusal = await_start(recorder->job, notices, &path);
 
@@ -191,7 +197,8 @@ struct error *recorders_start(struct recorders *recorders, const struct recorder
         return error_new(CODE_BUSY, "try again once it is back", "the agent is shutting down");
     if (!job->exempt && count_recording(recorders, false) >= recorders->limit)
         return error_new(CODE_BUSY, "stop one, or start the agent with a larger --max-recordings",
-                         "the agent has its limit of %u recordings at one time", recorders->limit);
+                         "the agent has its limit of %" G_GUINT64_FORMAT " recordings at one time",
+                         recorders->limit);
 
     AUTO_RECORDER recorder = g_atomic_rc_box_new(struct recorder);
     *recorder = (struct recorder){.all = g_atomic_rc_box_acquire(recorders),

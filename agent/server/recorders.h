@@ -20,7 +20,8 @@ struct recorder_job {
     bool exempt; // from the limit on recordings
 };
 
-struct recorders *recorders_create(unsigned limit);
+// Recorders get the limit on descriptors that the process has now.
+struct recorders *recorders_create(uint64_t limit);
 
 // Refuses new recordings, tells all to finish, and waits until their results are complete.
 // Launched commands run on.

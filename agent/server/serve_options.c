@@ -4,7 +4,8 @@
 
 #include "base/clock.h"
 
-#define GIGABYTE UINT64_C(1000000000)
+#define MEGABYTE UINT64_C(1000000)
+#define GIGABYTE (1000 * MEGABYTE)
 #define MOST_CONNECTIONS 10000
 #define FIELD(name) offsetof(struct serve_options, name)
 
@@ -55,6 +56,8 @@ const struct option_spec serve_option_table[] = {
      "record all the time, and send that to Pyroscope"},
     {"push-interval", 0, OPTION_DURATION, FIELD(push_interval_ns), "T",
      "send this often (default 15s)", .positive = true},
+    {"push-backlog", 0, OPTION_SIZE, FIELD(push_backlog_bytes), "SIZE",
+     "how much may wait while the server is away (default 16M)", .positive = true},
     {"push-label", 0, OPTION_TEXTS, FIELD(push_labels), "NAME=VALUE",
      "a label for all that is sent; may be repeated"},
     {"push-tenant", 0, OPTION_TEXT, FIELD(push_tenant), "ID", "the tenant, sent as X-Scope-OrgID"},
@@ -81,6 +84,7 @@ void serve_options_init(struct serve_options *options)
         .keep_ns = NS_PER_S * 7 * 24 * 3600,
         .keep_bytes = 2 * GIGABYTE,
         .push_interval_ns = 15 * NS_PER_S,
+        .push_backlog_bytes = 16 * MEGABYTE,
     };
 }
 

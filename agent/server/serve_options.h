@@ -39,6 +39,7 @@ struct serve_options {
     char *ca_file;
     GPtrArray *push_labels;
     uint64_t push_interval_ns;
+    uint64_t push_backlog_bytes;
 };
 
 extern const struct option_spec serve_option_table[];

@@ -1,6 +1,6 @@
 # What the server embeds, and the libraries that it loads when it starts.
 
-TEST_PACKAGES += nginx-light openssl prometheus golang-go
+TEST_PACKAGES += nginx-light openssl prometheus golang-go zstd
 BENCH_PACKAGES += wrk
 
 # The name changes with each release, and so does the layout of the structs that we compile against.

@@ -17,6 +17,14 @@ const struct option_spec diff_option_table[] = {
      "functions, or one merged call tree", view_names, .remote = true},
     {"by", 0, OPTION_CHOICE, offsetof(struct diff_options, by), "SCALE",
      "compare amounts, their shares, or amounts a second", scale_names, .remote = true},
+    {"before-since", 0, OPTION_NUMBER, offsetof(struct diff_options, before.since_unix_s), "UNIX",
+     "as --since, for BEFORE alone", .remote = true},
+    {"before-until", 0, OPTION_NUMBER, offsetof(struct diff_options, before.until_unix_s), "UNIX",
+     "as --until, for BEFORE alone", .remote = true},
+    {"after-since", 0, OPTION_NUMBER, offsetof(struct diff_options, after.since_unix_s), "UNIX",
+     "as --since, for AFTER alone", .remote = true},
+    {"after-until", 0, OPTION_NUMBER, offsetof(struct diff_options, after.until_unix_s), "UNIX",
+     "as --until, for AFTER alone", .remote = true},
     {0},
 };
 
@@ -133,14 +141,24 @@ static json_t *begin_reply(const struct diff_sides *sides)
                      whole);
 }
 
+struct query diff_side_query(const struct query *query, const struct diff_range *range)
+{
+    struct query own = *query;
+    own.since_unix_s = range->since_unix_s ?: query->since_unix_s;
+    own.until_unix_s = range->until_unix_s ?: query->until_unix_s;
+    return own;
+}
+
 struct error *diff_run(struct profile *before, struct profile *after,
                        const struct diff_options *options, const struct query *query,
                        json_t **reply)
 {
     if (query->group_by != GROUP_BY_FUNCTION)
         return error_new(CODE_USAGE, "leave out group-by", "a diff compares functions");
+    const struct query queries[] = {diff_side_query(query, &options->before),
+                                    diff_side_query(query, &options->after)};
     __attribute__((cleanup(diff_sides_deinit))) struct diff_sides sides = {0};
-    TRY(diff_sides_init(&sides, (struct profile *[]){before, after}, query, options->by));
+    TRY(diff_sides_init(&sides, (struct profile *[]){before, after}, queries, options->by));
     g_autoptr(json_t) made = begin_reply(&sides);
     TRY(options->view == DIFF_FLAME ? diff_flame(&sides, made) : diff_hotspots(&sides, made));
     json_object_set_new(made, "diagnostics", diagnose_sides(&sides));

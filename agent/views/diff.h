@@ -9,13 +9,22 @@ enum diff_view { DIFF_HOTSPOTS, DIFF_FLAME };
 // What is compared: the amounts themselves, their shares, or the amounts for each second recorded.
 enum diff_scale { DIFF_ABSOLUTE, DIFF_SHARE, DIFF_RATE };
 
+// In seconds since 1970. What is set takes the place of the query's own, for one side.
+struct diff_range {
+    double since_unix_s, until_unix_s;
+};
+
 // Zeroed, these are the defaults.
 struct diff_options {
     int view;
     int by;
+    struct diff_range before, after;
 };
 
 extern const struct option_spec diff_option_table[];
+
+// A copy that borrows from `query`, and so is not to be cleared.
+struct query diff_side_query(const struct query *query, const struct diff_range *range);
 
 // The two may be one profile.
 struct error *diff_run(struct profile *before, struct profile *after,

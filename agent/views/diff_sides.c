@@ -74,14 +74,14 @@ static const char *measure_of(const struct selection *selection)
 }
 
 struct error *diff_sides_init(struct diff_sides *sides, struct profile *const *profiles,
-                              const struct query *query, enum diff_scale scale)
+                              const struct query *queries, enum diff_scale scale)
 {
     sides->scale = scale;
     sides->tree = name_tree_create();
     sides->functions = g_array_new(FALSE, TRUE, sizeof(struct diff_function));
     for (int i = 0; i < SIDE_COUNT; i++) {
         struct diff_side *side = &sides->of[i];
-        TRY(selection_create(profiles[i], query, 0, &side->selection));
+        TRY(selection_create(profiles[i], &queries[i], 0, &side->selection));
         const struct sum *total = selection_total(side->selection);
         side->total = (struct amount){total->value, total->samples};
         TRY(set_factor(side, scale));

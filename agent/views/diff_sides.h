@@ -30,8 +30,9 @@ struct diff_sides {
     GArray *functions; // struct diff_function by label
 };
 
+// `profiles` and `queries` have one for each side.
 struct error *diff_sides_init(struct diff_sides *sides, struct profile *const *profiles,
-                              const struct query *query, enum diff_scale scale);
+                              const struct query *queries, enum diff_scale scale);
 void diff_sides_deinit(struct diff_sides *sides);
 
 // After less before, in what is compared. `amounts` has one for each side, here and below.

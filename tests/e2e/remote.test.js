@@ -3,7 +3,7 @@ import fs from "node:fs";
 
 import { Agent } from "../support/agent.js";
 import { HOTLINE, test, waitFor } from "../support/hotline.js";
-import { busyProcess, freePort, selfSigned } from "../support/serving.js";
+import { busyProcess, childrenOf, freePort, selfSigned } from "../support/serving.js";
 
 test("each command gives through an agent what it gives locally", async (scratch) => {
   const { pid } = busyProcess(scratch);
@@ -35,6 +35,7 @@ test("a remote launch gives the command's status, and a refusal its cause", asyn
   const agent = await Agent.start(scratch, ["--allow-launch"]);
   const launched = scratch.hotline(["record", "--agent", agent.address, "--", "sh", "-c", "exit 7"], { ok: false });
   assert.deepEqual([launched.status, launched.stdout], [7, ""], launched.stderr);
+  assert.ok(launched.stderr.includes(`report --agent ${agent.base}/ r000hs`) && !launched.stderr.includes(agent.token), launched.stderr);
 
   fs.writeFileSync(scratch.path("wrong"), "wrong\r\n");
   const withToken = ["--token-file", "wrong"];
@@ -54,4 +55,25 @@ test("a remote launch gives the command's status, and a refusal its cause", asyn
     assert.match(done.stderr, cause);
     assert.ok(!done.stderr.includes(agent.token) && !fs.existsSync(scratch.path("out")), done.stderr);
   }
+});
+
+test("a remote recording fails if its recorder dies, and can be left if the agent is silent", async (scratch) => {
+  const { pid } = scratch.start(["sleep", 170]);
+  const agent = await Agent.start(scratch);
+  const begin = async () => {
+    const client = scratch.start([HOTLINE, "record", "--agent", agent.address, "--pid", pid], { stdio: ["ignore", "ignore", "pipe"] });
+    client.log = "";
+    client.stderr.on("data", (text) => (client.log += text));
+    await waitFor("the recording", () => client.log.includes("recording into"));
+    return client;
+  };
+  const bereft = await begin();
+  process.kill(childrenOf(agent.process.pid)[0], "SIGKILL");
+  assert.equal(await bereft.exited, 1);
+  await waitFor("the cause", () => bereft.log.includes("recorder died"));
+
+  const stuck = await begin();
+  agent.process.kill("SIGSTOP");
+  await waitFor("its end", () => !stuck.kill("SIGINT"));
+  assert.equal(await stuck.exited, "SIGINT");
 });

@@ -21,7 +21,7 @@ test("every reply is as the description says, and each view is what report print
 
   const request = { pid: [pid], duration: 60, "data-limit": "50MB", "no-sources": false };
   check(["components", "schemas", "RecordRequest"], request);
-  assert.deepEqual(await ask("POST", "/results", { body: request }), { id: "r000hs", state: "recording" });
+  assert.deepEqual(await ask("POST", "/results", { body: request }), { id: "r000hs", state: "recording", diagnostics: [] });
   await waitFor("samples", async () => (await ask("GET", "/results/{id}/{view}", { view: "hotspots" })).total_samples > 200);
   await ask("POST", "/results/{id}/mark", { body: { text: "halfway" } });
   for (const [verb, state] of [["pause", "paused"], ["resume", "recording"], ["stop", "finished"]]) {
@@ -91,9 +91,10 @@ test("a result goes out and comes back under any fair name, and outlives the age
   assert.equal((await first.api("PUT", `${path}/file`, body)).id, name);
   assert.equal(fs.statSync(scratch.path(`${name}.hotline`)).mode & 0o077, 0);
   assertRefused(await first.request("PUT", `/api/v1${path}/file`, { body }), 409, "already");
+  assertRefused(await first.request("PUT", "/api/v1/results/continuous/file", { body }), 409, "continuous recording");
   for (const bad of ["", "main;hot 3\n"]) {
     const reply = await first.request("PUT", "/api/v1/results/bad/file", { body: bad });
-    assert.ok(reply.status >= 400 && reply.status < 500 && !reply.text.includes(".upload"), reply.text);
+    assert.ok(reply.status >= 400 && reply.status < 500 && !reply.text.includes("/proc/"), reply.text);
   }
   assert.equal(await first.stop(), 0);
 

@@ -6,7 +6,7 @@ import zlib from "node:zlib";
 
 import { Agent } from "../support/agent.js";
 import { withCgroup } from "../support/cgroup.js";
-import { NEEDS_ROOT, test, waitFor } from "../support/hotline.js";
+import { NEEDS_ROOT, diagnosis, test, waitFor } from "../support/hotline.js";
 import { agentInNamespace, assertRefused, blocksIn, busyProcess, childrenOf, describedBy, freePort, knownResult, metric, runExamples } from "../support/serving.js";
 
 const QUICKLY = ["--continuous-rate", 199, "--segment", "1s"];
@@ -29,8 +29,33 @@ test("the continuous recording rotates, and a range is read across its files", N
   assert.equal(early.total_samples + late.total_samples, whole.total_samples);
   assert.ok(whole.total_samples > first.samples && whole.total_samples <= first.samples + second.samples);
   assertRefused(await agent.request("GET", "/api/v1/results/continuous/summary?since=1000&until=2000"), 422, "what is kept");
-  assert.match(runExamples(scratch, "fleet.md", agent), /parse/);
+
+  const sides = `before=continuous&before-since=${first.since}&before-until=${middle}&after=continuous&after-since=${middle}&until=${third.since}`;
+  const { whole: compared } = await agent.api("GET", `/diff?${sides}`);
+  assert.deepEqual([compared.before, compared.after], [early.total, late.total]);
+  const inOneFile = `before=${second.id}&after=continuous&since=${middle}&until=${second.until}`;
+  assert.ok((await agent.api("GET", `/diff?${inOneFile}`)).whole.before > 0);
+  for (const path of [`${first.id}/file`, `continuous/file?until=${second.since - 0.001}`, `continuous/file?since=1&until=${first.since}`])
+    assert.deepEqual((await agent.request("GET", `/api/v1/results/${path}`)).body, fs.readFileSync(scratch.path(`continuous/${first.id}.hotline`)), path);
+  assertRefused(await agent.request("GET", `/api/v1/results/continuous/file?since=${first.since}`), 400, first.id);
+  assertRefused(await agent.request("DELETE", `/api/v1/results/${first.id}`), 404, first.id);
+  await assert.rejects(agentInNamespace(scratch, ["--continuous"]), /another agent/);
   assert.deepEqual((await agent.api("GET", "/results")).rows, []);
+  assert.match(runExamples(scratch, "fleet.md", agent), /parse/);
+});
+
+test("a range says for how long nothing was recorded in it", async (scratch) => {
+  fs.mkdirSync(scratch.path("continuous"));
+  const start = Math.round(Date.now() / 1000) - 600;
+  for (const since of [start, start + 100, start + 300]) {
+    const name = `continuous/segment-${since}000-0`;
+    knownResult(scratch, name);
+    fs.utimesSync(scratch.path(`${name}.hotline`), since + 100, since + 100);
+  }
+  const agent = await Agent.start(scratch);
+  assert.match(diagnosis(await agent.api("GET", "/results/continuous/hotspots"), "interrupted").message, /for 100 s/);
+  const { diagnostics } = await agent.api("GET", `/results/continuous/hotspots?until=${start + 200}`);
+  assert.ok(diagnostics.every(({ code }) => code !== "interrupted"));
 });
 
 test("old segments go by age and by size, users' results stay, and a dead recorder is replaced", NEEDS_ROOT, async (scratch) => {
@@ -71,13 +96,13 @@ async function pyroscopeStandIn(context, statuses) {
 }
 
 test("pushes carry labels, survive an outage, and hold each sample once", NEEDS_ROOT, async (scratch, context) => {
-  const { attempts, url } = await pyroscopeStandIn(context, [503]);
+  const { attempts, url } = await pyroscopeStandIn(context, [404]);
   fs.writeFileSync(scratch.path("auth"), "user:password\n");
   const push = ["--push", `${url}/`, "--push-interval", "1s", "--push-tenant", "team", "--push-label", "region=eu=1", "--push-auth-file", "auth"];
   const agent = await agentInNamespace(scratch, [...push, ...QUICKLY]);
   await waitFor("two batches", async () => (await metric(agent, "hotline_push_sent_total")) >= 2);
   assert.deepEqual(attempts[1].body, attempts[0].body);
-  assert.match(agent.log, /answered 503/);
+  assert.match(agent.log, /answered 404/);
   const { host } = await agent.api("GET", "/host");
   process.kill(childrenOf(agent.process.pid)[0], "SIGTERM");
   assert.equal(await agent.process.exited, 0);
@@ -102,6 +127,17 @@ test("pushes carry labels, survive an outage, and hold each sample once", NEEDS_
   assert.equal(Number(pushed.match(/of (\d+) total/)[1]), sum(recorded, "total_samples"));
 });
 
+test("a full backlog drops its oldest batches, says so, and sends the newest", NEEDS_ROOT, async (scratch, context) => {
+  const statuses = Array(1000).fill(503);
+  const { attempts, url } = await pyroscopeStandIn(context, statuses);
+  const agent = await agentInNamespace(scratch, ["--push", url, "--push-interval", "1s", "--push-backlog", 100, ...QUICKLY]);
+  await waitFor("a dropped batch", () => metric(agent, "hotline_push_dropped_total"));
+  statuses.length = 0;
+  await waitFor("an empty backlog", async () => (await metric(agent, "hotline_push_sent_total")) && !(await metric(agent, "hotline_push_backlog_bytes")));
+  assert.notDeepEqual(attempts.find(({ status }) => status === 200).body, attempts[0].body);
+  assert.equal(agent.log.match(/backlog .* is full/g).length, 1);
+});
+
 test("chosen cgroups are recorded side by side, and a container is a label", NEEDS_ROOT, (scratch, context) => {
   const id = process.pid.toString(16).padEnd(64, "fee1");
   return withCgroup(`docker-${id}.scope`, context, (container, moveToContainer) =>
@@ -111,6 +147,7 @@ test("chosen cgroups are recorded side by side, and a container is a label", NEE
       moveToService(second, true);
       const { attempts, url } = await pyroscopeStandIn(context, [400]);
       const cgroups = ["--continuous-cgroup", container, "--continuous-cgroup", service];
+      await assert.rejects(Agent.start(scratch, [...cgroups, "--continuous-cgroup", `${service}/`]), /overlap/);
       const agent = await Agent.start(scratch, [...cgroups, "--continuous-rate", 199, "--push", url, "--push-interval", "1s"]);
       const containers = () => attempts.flatMap(({ body }) => body.series.map(({ labels }) => labels.find(({ name }) => name === "container")?.value));
       await waitFor("both services", () => attempts.length > 1 && new Set(containers()).size === 2);

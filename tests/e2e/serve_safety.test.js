@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 
 import { Agent } from "../support/agent.js";
-import { NEEDS_ROOT, test, waitFor } from "../support/hotline.js";
-import { assertRefused, blocksIn, connect, freePort, knownResult, metric, selfSigned } from "../support/serving.js";
+import { HOTLINE, NEEDS_ROOT, test, waitFor } from "../support/hotline.js";
+import { assertRefused, blocksIn, freePort, knownResult, metric, selfSigned } from "../support/serving.js";
 
 const TOKENS = ["--token-file", "full", "--read-token-file", "read"];
 
@@ -30,6 +30,9 @@ test("every request needs its token, which is never shown", async (scratch) => {
   }
   assert.equal((await agent.request("GET", "/api/v1/host", { token: "the-read-token" })).json.read_only, true);
   assertRefused(await agent.request("GET", `/api/v1/doctor?pid=${agent.process.pid}`, { token: "the-read-token" }), 403, "only read");
+  const ownCommand = async (token) => (await agent.request("GET", "/api/v1/processes", { token })).json.rows.find(({ pid }) => pid === agent.process.pid).command;
+  assert.match(await ownCommand("the-full-token"), /hotline serve --listen/);
+  assert.equal(await ownCommand("the-read-token"), "hotline");
   const basic = { authorization: `basic ${Buffer.from("anyone:the-full-token").toString("base64")}` };
   assert.equal((await agent.request("GET", "/api/v1/host", { headers: basic })).json.read_only, false);
   assert.equal((await agent.request("GET", "/api/v1/host?token=the-full-token", { token: null })).status, 401);
@@ -136,58 +139,15 @@ test("a launched command gets no shell, no root and no secret", NEEDS_ROOT, asyn
   }
 });
 
-test("recordings, uploads and the folder have limits, and nothing is deleted for them", async (scratch) => {
-  knownResult(scratch);
-  const { pid } = scratch.start(["sleep", 170]);
-  const agent = await Agent.start(scratch, ["--max-recordings", 2, "--upload-limit", "100K", "--results-limit", "1M"]);
-  const replies = await Promise.all([1, 2, 3].map(() => agent.request("POST", "/api/v1/results", { body: { pid } })));
-  const [first, second, refused] = replies.sort((a, b) => a.status - b.status);
-  assertRefused(refused, 503, "2 recordings");
-  assert.notEqual(first.json.id, second.json.id);
-  assertRefused(await agent.request("DELETE", `/api/v1/results/${first.json.id}`), 409, "being recorded");
-  await agent.api("POST", `/results/${first.json.id}/stop`);
-  await agent.api("POST", `/results/${await agent.record({ pid })}/stop`);
-
-  for (const headers of [{}, { "transfer-encoding": "chunked" }])
-    assertRefused(await agent.request("PUT", "/api/v1/results/big/file", { body: Buffer.alloc(200_000), headers }), 413, "100000");
-  fs.writeFileSync(scratch.path("filler.hotline"), Buffer.alloc(1_000_000));
-  assertRefused(await agent.request("POST", "/api/v1/results", { body: { pid } }), 507, "limit");
-  assertRefused(await agent.request("PUT", "/api/v1/results/new/file", { body: fs.readFileSync(scratch.path("r.hotline")) }), 507, "limit");
-  assert.equal((await agent.api("GET", "/results")).rows.length, 5);
-  await waitFor("no half upload", () => !fs.readdirSync(scratch.folder).some((name) => name.startsWith(".")));
-});
-
-test("an upload that would not fit in memory is refused", async (scratch) => {
-  knownResult(scratch, "large", 50_000);
-  const body = fs.readFileSync(scratch.path("large.hotline"));
-  const agent = await Agent.start(scratch, ["--results", "results", "--cache-limit", "1M"]);
-  assert.ok(body.length < 1e6);
-  assertRefused(await agent.request("PUT", "/api/v1/results/large/file", { body }), 413, "memory");
-  assert.deepEqual((await agent.api("GET", "/results")).rows, []);
-});
-
-test("connections have a limit, and those with no token give way", async (scratch) => {
-  const agent = await Agent.start(scratch, ["--max-connections", 2]);
-  const client = await agent.live();
-  const stranger = await connect(agent);
-  const newcomer = await waitFor("a place", () => agent.live().catch(() => null));
-  await stranger.ended;
-  assertRefused(await agent.request("GET", "/api/v1/host"), 503, "2 connections");
-  assert.deepEqual([client.readyState, newcomer.readyState], [client.OPEN, client.OPEN]);
-});
-
-test("a request that never ends is cut off, but not a slow answer or a quiet websocket", async (scratch) => {
-  const agent = await Agent.start(scratch, ["--idle-timeout", "2s"]);
-  const { pid } = scratch.start(["sleep", 170]);
-  const client = await agent.live();
-  const slow = agent.api("POST", `/profile?pid=${pid}&duration=2.5`);
-  const dripping = await connect(agent);
-  dripping.write("GET /healthz HTTP/1.1\r\nHost: localhost\r\nX-Slow: ");
-  const drip = setInterval(() => dripping.write("x"), 100);
-  await dripping.ended;
-  clearInterval(drip);
-  assert.equal((await slow).state, "finished");
-  assert.equal(client.readyState, client.OPEN);
+test("a launched command starts where its user can, with the agent's first limits, and outlives it", NEEDS_ROOT, async (scratch) => {
+  fs.mkdirSync(scratch.path("private"), 0o700);
+  const agent = await Agent.start(scratch, ["--allow-launch"], { cwd: scratch.path("private"), hotline: ["prlimit", "--nofile=777:", HOTLINE] });
+  const script = 'for _ in $(seq 600); do [ -e "$0/go" ] || sleep 0.05; done; echo "$(pwd) $(ulimit -n)" > "$0/new"; mv "$0/new" "$0/seen"';
+  await agent.record({ command: ["sh", "-c", script, scratch.folder] });
+  assert.equal(await agent.stop(), 0);
+  fs.writeFileSync(scratch.path("go"), "");
+  await waitFor("the command", () => fs.existsSync(scratch.path("seen")));
+  assert.equal(fs.readFileSync(scratch.path("seen"), "utf8"), "/ 777\n");
 });
 
 test("TLS covers requests and the websocket, through clients that come and go", async (scratch) => {

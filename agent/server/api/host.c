@@ -55,7 +55,13 @@ struct error *api_host(struct agent *agent, struct exchange *exchange)
 struct error *api_processes(struct agent *agent, struct exchange *exchange)
 {
     TRY(exchange_parse_nothing(exchange));
-    reply_json(exchange, HTTP_OK, json_pack("{s:o}", "rows", process_list_rows(agent->processes)));
+    json_t *rows = process_list_rows(agent->processes);
+    // Arguments often hold passwords, and may hold this agent's own full token.
+    for (size_t i = 0; exchange->role < ROLE_FULL && i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        json_object_set(row, "command", json_object_get(row, "name"));
+    }
+    reply_json(exchange, HTTP_OK, json_pack("{s:o}", "rows", rows));
     return NULL;
 }
 

@@ -61,7 +61,7 @@ struct error *api_metrics(struct agent *agent, struct exchange *exchange)
 {
     uint64_t bytes = 0;
     unsigned count = 0;
-    TRY(results_usage(agent, &bytes, &count));
+    TRY(quota_usage(agent->quota, &bytes, &count));
     GString *out = g_string_new(NULL);
     describe(out, "hotline_build_info", "The agent's version.");
     g_string_append(out, "hotline_build_info{version=\"" HOTLINE_VERSION "\"} 1\n");

@@ -15,26 +15,23 @@
 #define LETTING_GO_NS (5 * NS_PER_S)
 #define CLIENT_CHECK_NS (NS_PER_S / 10)
 
-// A command that runs as another user gets none of the agent's own secrets.
-static GStrv plain_environment(void)
+// It replaces the request's own, which comes earlier among the words.
+static void set_data_limit(struct record_request *request, uint64_t bytes)
 {
-    static const char *const kept[] = {"PATH", "LANG", "LC_ALL", "TZ", "DEBUGINFOD_URLS", NULL};
-    GStrv environment = g_new0(char *, 1);
-    for (const char *const *name = kept; *name; name++)
-        if (g_getenv(*name))
-            environment = g_environ_setenv(environment, *name, g_getenv(*name), TRUE);
-    return environment;
+    g_ptr_array_add(request->words, g_strdup_printf("--data-limit=%" G_GUINT64_FORMAT, bytes));
 }
 
-static void add_command(const struct agent *agent, struct record_request *request)
+static json_t *diagnose_room(uint64_t wanted_bytes, uint64_t room_bytes)
 {
-    g_autofree char *folder = g_get_current_dir();
-    g_ptr_array_add(request->words, g_strconcat("--cwd=", folder, NULL));
-    if (agent->launch_user)
-        g_ptr_array_add(request->words, g_strconcat("--user=", agent->launch_user, NULL));
-    g_ptr_array_add(request->words, g_strdup("--"));
-    for (char **word = request->options.command; *word; word++)
-        g_ptr_array_add(request->words, g_strdup(*word));
+    g_autoptr(GPtrArray) diagnoses = diagnoses_new();
+    g_autofree char *wanted = g_format_size(wanted_bytes), *room = g_format_size(room_bytes);
+    if (room_bytes < wanted_bytes)
+        diagnoses_add(
+            diagnoses, CODE_DATA_LIMIT, SEVERITY_INFO,
+            "delete some results, or start the agent with a larger --results-limit",
+            "the data limit is %s and not %s, because the results folder is near its own limit",
+            room, wanted);
+    return diagnoses_to_json(diagnoses);
 }
 
 struct error *api_record(struct agent *agent, struct exchange *exchange)
@@ -48,28 +45,29 @@ struct error *api_record(struct agent *agent, struct exchange *exchange)
                          "this agent does not launch a 'command'");
     AUTO_RECORD_REQUEST struct record_request request = RECORD_REQUEST_INIT;
     TRY(record_request_from_json(&request, body));
-    uint64_t room_bytes = 0;
-    TRY(results_room(agent, SMALLEST_ROOM_BYTES, &room_bytes));
-    if (room_bytes < request.options.data_limit_bytes)
-        g_ptr_array_add(request.words,
-                        g_strdup_printf("--data-limit=%" G_GUINT64_FORMAT, room_bytes));
+    AUTO_CLAIM claim = claim_create(agent->quota);
+    TRY(claim_raise(claim, SMALLEST_ROOM_BYTES, request.options.data_limit_bytes));
+    uint64_t room_bytes = claim_bytes(claim);
+    set_data_limit(&request, room_bytes);
 
-    bool launches = request.options.command;
-    if (launches)
-        add_command(agent, &request);
-    g_auto(GStrv) environment = launches && agent->launch_user ? plain_environment() : NULL;
-    struct recorder_job job = {request.words, agent->folder, .environment = environment,
-                               .launches = launches};
+    struct recorder_job job = {request.words, agent->folder, .launches = request.options.command};
+    if (job.launches) {
+        launcher_add_command(&agent->launcher, request.options.command, request.words);
+        job.environment = agent->launcher.environment;
+    }
     AUTO_RECORDER recorder = NULL;
     TRY(recorders_start(agent->recorders, &job, &recorder));
+    claim_hand_over(g_steal_pointer(&claim), recorder_path(recorder));
     monitor_wake(agent->monitor);
 
     g_autofree char *id = result_id(recorder_path(recorder));
     bool paused = request.options.start_paused || request.options.resume_after_ns;
     reply_header(exchange, "Location", "results/%s", id);
     reply_json(exchange, HTTP_CREATED,
-               json_pack("{s:s,s:s}", "id", id, "state",
-                         profile_state_names[paused ? PROFILE_PAUSED : PROFILE_RECORDING]));
+               json_pack("{s:s,s:s,s:o}", "id", id, "state",
+                         profile_state_names[paused ? PROFILE_PAUSED : PROFILE_RECORDING],
+                         "diagnostics",
+                         diagnose_room(request.options.data_limit_bytes, room_bytes)));
     return NULL;
 }
 
@@ -140,8 +138,7 @@ static struct error *record_once(struct agent *agent, const struct exchange *exc
                          "cannot make a file in memory: %m");
     uint64_t limit_bytes =
         MIN(request->options.data_limit_bytes, agent->options->cache_limit_bytes);
-    g_ptr_array_add(request->words, g_strdup_printf("--data-limit=%" G_GUINT64_FORMAT,
-                                                    MAX(limit_bytes, SMALLEST_ROOM_BYTES)));
+    set_data_limit(request, MAX(limit_bytes, SMALLEST_ROOM_BYTES));
     g_ptr_array_add(request->words, g_strdup("--output=-"));
     struct recorder_job job = {request->words, agent->folder, .output_fd = &memory};
     AUTO_RECORDER recorder = NULL;
@@ -172,7 +169,7 @@ struct error *api_profile(struct agent *agent, struct exchange *exchange)
     TRY(view_request_parse(exchange, view ? view : "hotspots", &wanted));
     AUTO_PROFILE profile = NULL;
     TRY(record_once(agent, exchange, &request, &profile));
-    return view_request_answer(&wanted, profile, exchange);
+    return view_request_answer(&wanted, profile, NULL, exchange);
 }
 
 struct error *api_pprof(struct agent *agent, struct exchange *exchange)

@@ -4,14 +4,10 @@
 #include "base/clock.h"
 #include "server/api/api.h"
 #include "server/api/exported.h"
-#include "server/continuous/segments.h"
 #include "views/diff.h"
 
 // Clients that ask the same of a growing result within this time share one answer.
 #define LIVE_REPLY_NS (NS_PER_S / 10)
-#define DEFAULT_RANGE_S (15 * 60)
-// About how much larger a result is in memory than on disk.
-#define LOADED_SIZE_FACTOR 8
 
 static const char *const format_types[] = {
     [VIEW_FORMAT_TEXT] = TEXT_TYPE,
@@ -47,42 +43,27 @@ static void reply_rendered(struct exchange *exchange, const struct view *view, c
                 g_string_free_to_bytes(view_render(view, reply, format, 0)));
 }
 
+static void diagnose_gap(json_t *reply, const struct fileset *files)
+{
+    if (!files || !files->gap_s)
+        return;
+    g_autoptr(GPtrArray) diagnoses = diagnoses_new();
+    diagnoses_add(diagnoses, CODE_INTERRUPTED, SEVERITY_WARNING,
+                  "GET /api/v1/continuous lists the times that were recorded",
+                  "for %.0f s of this range the continuous recording did not run", files->gap_s);
+    g_autoptr(json_t) all = diagnoses_to_json(diagnoses);
+    json_array_extend(all, json_object_get(reply, "diagnostics"));
+    json_object_set(reply, "diagnostics", all);
+}
+
 struct error *view_request_answer(const struct view_request *request, struct profile *profile,
-                                  struct exchange *exchange)
+                                  const struct fileset *files, struct exchange *exchange)
 {
     g_autoptr(json_t) reply = NULL;
     TRY(view_run(request->view, profile, &request->query, &reply));
+    diagnose_gap(reply, files);
     reply_rendered(exchange, request->view, reply, request->format);
     return NULL;
-}
-
-static struct error *find_range(struct agent *agent, struct query *query, struct fileset **out)
-{
-    double until_unix_s = query->until_unix_s ? query->until_unix_s : unix_now_s();
-    bool slides = !query->since_unix_s;
-    if (slides)
-        query->since_unix_s = MAX(until_unix_s - DEFAULT_RANGE_S, 1);
-    AUTO_FILESET files = NULL;
-    TRY(segments_in_range(agent->folder, query->since_unix_s, until_unix_s, &files));
-    if (files->paths->len > 1 &&
-        files->bytes * LOADED_SIZE_FACTOR > agent->options->cache_limit_bytes)
-        return error_new(CODE_TOO_LARGE, "ask for a shorter range, or raise --cache-limit",
-                         "the %u segments of that range would not fit in the agent's memory limit",
-                         files->paths->len);
-    files->live |= slides && !query->until_unix_s;
-    *out = g_steal_pointer(&files);
-    return NULL;
-}
-
-// A file that a user named like the continuous recording keeps its id.
-static struct error *find_files(struct agent *agent, const char *id, struct query *query,
-                                struct fileset **out)
-{
-    bool continuous = strcmp(id, CONTINUOUS_ID) == 0;
-    if (continuous && query->since_unix_s && agent->continuous)
-        return find_range(agent, query, out);
-    AUTO_ERROR error = fileset_find(agent->folder, id, out);
-    return error && continuous ? find_range(agent, query, out) : g_steal_pointer(&error);
 }
 
 // A remembered body that is compressed begins as no JSON, CSV or text does.
@@ -116,7 +97,7 @@ static struct error *answer_view(struct agent *agent, struct exchange *exchange,
     // Whoever had the profile before us may have been making this very reply.
     if (reply_from_memo(agent, exchange, key, format_types[request->format]))
         return NULL;
-    TRY(view_request_answer(request, loan.profile, exchange));
+    TRY(view_request_answer(request, loan.profile, files, exchange));
     reply_compress(exchange);
     memo_keep(agent->memo, key, exchange->reply.body);
     return NULL;
@@ -130,7 +111,7 @@ struct error *api_view(struct agent *agent, struct exchange *exchange)
         error->code = CODE_NOT_FOUND;
     TRY(error);
     AUTO_FILESET files = NULL;
-    TRY(find_files(agent, exchange->id, &request.query, &files));
+    TRY(lookup_to_read(agent, exchange->id, &request.query, &files));
     if (request.format == VIEW_FORMAT_CSV) {
         g_autofree char *name = g_strdup_printf("%s-%s.csv", files->id, request.view->name);
         reply_as_download(exchange, name);
@@ -145,7 +126,7 @@ struct error *api_export(struct agent *agent, struct exchange *exchange)
     AUTO_QUERY struct query query = QUERY_DEFAULTS;
     TRY(exchange_parse(exchange, (struct option_set[]){{query_filter_table, &query}, {0}}));
     AUTO_FILESET files = NULL;
-    TRY(find_files(agent, exchange->id, &query, &files));
+    TRY(lookup_to_read(agent, exchange->id, &query, &files));
     g_autofree char *version = fileset_version(files);
     g_autofree char *tag = exchange_tag(exchange, version);
     if (!files->live && reply_is_unchanged(exchange, tag))
@@ -156,15 +137,14 @@ struct error *api_export(struct agent *agent, struct exchange *exchange)
     return reply_export(exchange, format, loan.profile, &query);
 }
 
-// Always in one order, or two requests could each hold the profile that the other waits for.
-static struct error *borrow_both(struct store *store, const struct fileset *a,
-                                 const struct fileset *b, struct loan *loan_a, struct loan *loan_b)
+// Gives the side a range of its own, since the other side's id may need another or none.
+static struct error *lookup_side(const struct agent *agent, const char *id,
+                                 const struct query *query, struct diff_range *range,
+                                 struct fileset **out)
 {
-    int order = strcmp(a->id, b->id);
-    TRY(order <= 0 ? store_borrow(store, a, loan_a) : store_borrow(store, b, loan_b));
-    if (order)
-        return order < 0 ? store_borrow(store, b, loan_b) : store_borrow(store, a, loan_a);
-    loan_b->profile = loan_a->profile;
+    struct query own = diff_side_query(query, range);
+    TRY(lookup_to_read(agent, id, &own, out));
+    range->since_unix_s = own.since_unix_s;
     return NULL;
 }
 
@@ -185,8 +165,8 @@ struct error *api_diff(struct agent *agent, struct exchange *exchange)
                                                        {0}}));
     AUTO_FILESET before = NULL;
     AUTO_FILESET after = NULL;
-    TRY(fileset_find(agent->folder, before_id, &before));
-    TRY(fileset_find(agent->folder, after_id, &after));
+    TRY(lookup_side(agent, before_id, &query, &options.before, &before));
+    TRY(lookup_side(agent, after_id, &query, &options.after, &after));
     g_autofree char *before_version = fileset_version(before),
                     *after_version = fileset_version(after);
     g_autofree char *version = g_strconcat(before_version, after_version, NULL);
@@ -196,9 +176,11 @@ struct error *api_diff(struct agent *agent, struct exchange *exchange)
 
     AUTO_LOAN struct loan before_loan = {0};
     AUTO_LOAN struct loan after_loan = {0};
-    TRY(borrow_both(agent->store, before, after, &before_loan, &after_loan));
+    TRY(store_borrow_both(agent->store, before, after, &before_loan, &after_loan));
     g_autoptr(json_t) reply = NULL;
     TRY(diff_run(before_loan.profile, after_loan.profile, &options, &query, &reply));
+    diagnose_gap(reply, before);
+    diagnose_gap(reply, after);
     reply_rendered(exchange, &diff_view, reply, format);
     return NULL;
 }

@@ -1,6 +1,8 @@
 #include "server/continuous/continuous.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
+#include "host/cgroup.h"
 #include "server/continuous/segments.h"
 #include "server/locked.h"
 #include "server/ticker.h"
@@ -23,6 +25,7 @@ struct series {
 struct continuous {
     const struct serve_options *options;
     const char *folder;
+    int lock_fd;
     struct recorders *recorders;
     struct ticker *ticker;
     uint64_t segment_bytes;
@@ -92,6 +95,24 @@ static void on_tick(void *context)
         prune(continuous);
 }
 
+static struct error *refuse_overlap(const GPtrArray *cgroups)
+{
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; cgroups && i < cgroups->len; i++) {
+        AUTO_CGROUP cgroup = NULL;
+        TRY(cgroup_find(cgroups->pdata[i], &cgroup));
+        g_ptr_array_add(folders, g_build_path("/", cgroup->folder, "/", NULL));
+        for (unsigned j = 0; j < i; j++)
+            if (g_str_has_prefix(folders->pdata[i], folders->pdata[j]) ||
+                g_str_has_prefix(folders->pdata[j], folders->pdata[i]))
+                return error_new(CODE_USAGE,
+                                 "name only the outer one, which includes those below it",
+                                 "the cgroups %s and %s overlap, so samples would count twice",
+                                 (char *)cgroups->pdata[j], (char *)cgroups->pdata[i]);
+    }
+    return NULL;
+}
+
 struct error *continuous_start(const struct serve_options *options, const char *results_folder,
                                struct recorders *recorders, struct continuous **out)
 {
@@ -101,11 +122,15 @@ struct error *continuous_start(const struct serve_options *options, const char *
     if (segment_bytes < SMALLEST_SEGMENT_BYTES)
         return error_new(CODE_USAGE, "give a larger value", "keep-size must be at least %uK",
                          SMALLEST_SEGMENT_BYTES / 1000 * PARTS_OF_KEPT_SIZE * count);
+    TRY(refuse_overlap(cgroups));
+    int lock_fd = -1;
+    TRY(segments_take_folder(results_folder, &lock_fd));
 
     struct continuous *continuous = g_new(struct continuous, 1);
     *continuous = (struct continuous){
         .options = options,
         .folder = results_folder,
+        .lock_fd = lock_fd,
         .recorders = recorders,
         .segment_bytes = MIN(segment_bytes, LARGEST_SEGMENT_BYTES),
         .count = count,
@@ -141,6 +166,7 @@ void continuous_destroy(struct continuous *continuous)
         g_clear_pointer(&continuous->series[i].recorder, recorder_release);
         error_free(continuous->series[i].failure);
     }
+    fd_clear(&continuous->lock_fd);
     g_free(continuous->series);
     g_free(continuous);
 }

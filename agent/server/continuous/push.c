@@ -11,13 +11,12 @@
 #include "server/ticker.h"
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
-#define BACKLOG_LIMIT_BYTES (16 << 20)
 // A frame lacks the very latest samples, and their names may come a frame later.
 #define SETTLING_S 2
 #define TIMEOUT_S 10
 #define LAST_ATTEMPT_S 3
 
-enum { HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403, HTTP_TIMEOUT = 408, HTTP_TOO_MANY = 429 };
+enum { HTTP_BAD_REQUEST = 400, HTTP_TOO_LARGE = 413, HTTP_UNPROCESSABLE = 422 };
 
 struct push {
     const struct serve_options *options;
@@ -32,6 +31,7 @@ struct push {
     double pushed_until_unix_s;
     GQueue backlog; // bodies, oldest first
     bool failing;
+    bool overflowing;
 
     GMutex lock;
     struct push_totals totals;
@@ -43,6 +43,25 @@ static void remove_oldest(struct push *push, uint64_t *counter)
     LOCKED(&push->lock);
     push->totals.backlog_bytes -= strlen(body);
     ++*counter;
+}
+
+// The newest batch stays whatever its size. A run of losses is printed when it begins.
+static void trim_backlog(struct push *push)
+{
+    bool was_overflowing = push->overflowing;
+    push->overflowing &= push->backlog.length > 1;
+    while (push->backlog.length > 1 &&
+           push->totals.backlog_bytes > push->options->push_backlog_bytes) {
+        remove_oldest(push, &push->totals.dropped);
+        push->overflowing = true;
+    }
+    if (!push->overflowing || was_overflowing)
+        return;
+    AUTO_ERROR loss = error_new(
+        CODE_DATA_LIMIT,
+        "bring the server back, or raise --push-backlog; the agent still serves those times",
+        "the backlog for %s is full, so its oldest batches are dropped", push->url);
+    error_print(loss);
 }
 
 static struct error *collect(struct push *push, double until_unix_s)
@@ -64,16 +83,15 @@ static struct error *collect(struct push *push, double until_unix_s)
     g_mutex_lock(&push->lock);
     push->totals.backlog_bytes += strlen(body);
     g_mutex_unlock(&push->lock);
-    while (push->backlog.length > 1 && push->totals.backlog_bytes > BACKLOG_LIMIT_BYTES)
-        remove_oldest(push, &push->totals.dropped);
+    trim_backlog(push);
     return NULL;
 }
 
-// Other refusals are about the batch itself, and would keep all later ones waiting for ever.
-static bool may_work_later(unsigned status)
+// Such a batch would keep all later ones waiting for ever. Any other refusal may pass, as the 404
+// of a proxy does while the server behind it restarts.
+static bool blames_batch(unsigned status)
 {
-    return status / 100 != 4 || status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN ||
-           status == HTTP_TIMEOUT || status == HTTP_TOO_MANY;
+    return status == HTTP_BAD_REQUEST || status == HTTP_TOO_LARGE || status == HTTP_UNPROCESSABLE;
 }
 
 static struct error *send_oldest(struct push *push, long timeout_s)
@@ -92,7 +110,7 @@ static struct error *send_oldest(struct push *push, long timeout_s)
         remove_oldest(push, &push->totals.sent);
         return NULL;
     }
-    if (!may_work_later(status))
+    if (blames_batch(status))
         remove_oldest(push, &push->totals.dropped);
     return error_new(CODE_UNREACHABLE, "check --push, --push-tenant and --push-auth-file",
                      "%s answered %u: %.200s", push->url, status, reply->str);

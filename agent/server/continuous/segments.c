@@ -1,15 +1,21 @@
 #include "server/continuous/segments.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "result/file.h"
 
 #define PREFIX "segment-"
+#define TIME_DIGITS 13 // of milliseconds since 1970
 #define MS_PER_S 1000.0
+// A file's time of writing comes from a coarse clock, and that of one which is still growing lags.
+#define WRITING_LAG_S 1.5
 
 static char *folder_of(const char *results_folder)
 {
@@ -23,18 +29,53 @@ static bool is_own_folder(const char *folder)
     return lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
 }
 
-struct error *segments_new_path(const char *results_folder, unsigned series, char **path)
+static struct error *make_folder(const char *folder)
 {
-    g_autofree char *folder = folder_of(results_folder);
     if (mkdir(folder, 0700) < 0 && errno != EEXIST)
         return error_new(CODE_IO, "let the agent write to its results folder", "cannot make %s: %m",
                          folder);
     if (!is_own_folder(folder))
         return error_new(CODE_CONFLICT, "move it away, or choose another folder with --results",
                          "%s is not a folder of the agent's own user", folder);
+    return NULL;
+}
+
+struct error *segments_take_folder(const char *results_folder, int *fd)
+{
+    g_autofree char *folder = folder_of(results_folder);
+    TRY(make_folder(folder));
+    AUTO_FD int opened = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (flock(opened, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return error_new(CODE_CONFLICT, "stop that one, or choose another folder with --results",
+                         "another agent is recording into %s, so every sample would count twice",
+                         folder);
+    *fd = g_steal_fd(&opened);
+    return NULL;
+}
+
+struct error *segments_new_path(const char *results_folder, unsigned series, char **path)
+{
+    g_autofree char *folder = folder_of(results_folder);
+    TRY(make_folder(folder));
     g_autofree char *id = g_strdup_printf(PREFIX "%.0f-%u", unix_now_s() * MS_PER_S, series);
     *path = result_path(folder, id);
     return NULL;
+}
+
+static bool is_segment_id(const char *id)
+{
+    int time_end = 0, end = 0;
+    sscanf(id, PREFIX "%*[0-9]%n-%*[0-9]%n", &time_end, &end);
+    return time_end == strlen(PREFIX) + TIME_DIGITS && end && !id[end];
+}
+
+bool segments_find(const char *results_folder, const char *id, struct fileset **out)
+{
+    g_autofree char *folder = folder_of(results_folder);
+    if (!is_segment_id(id) || !is_own_folder(folder))
+        return false;
+    AUTO_ERROR error = fileset_find(folder, id, out);
+    return !error;
 }
 
 static void segment_clear(void *segment)
@@ -55,11 +96,9 @@ GArray *segments_list(const char *results_folder)
     g_autoptr(GPtrArray) entries = NULL;
     if (is_own_folder(folder))
         error_free(result_list(folder, &entries));
-    g_autoptr(GRegex) pattern = g_regex_new("^" PREFIX "[0-9]{13}-[0-9]+$", 0, 0, NULL);
     for (unsigned i = 0; entries && i < entries->len; i++) {
         struct result_entry *entry = entries->pdata[i];
-        if (!entry->bytes || !g_str_is_ascii(entry->id) ||
-            !g_regex_match(pattern, entry->id, 0, NULL))
+        if (!entry->bytes || !is_segment_id(entry->id))
             continue;
         struct segment segment = {
             .path = g_steal_pointer(&entry->path),
@@ -75,8 +114,7 @@ GArray *segments_list(const char *results_folder)
 
 static bool is_live(const struct segment *segment)
 {
-    AUTO_FILESET files = fileset_create(CONTINUOUS_ID);
-    error_free(fileset_add(files, segment->path));
+    AUTO_FILESET files = fileset_peek(segment->path);
     return files->live;
 }
 
@@ -130,13 +168,17 @@ static struct error *nothing_in_range(const GArray *segments)
 struct error *segments_in_range(const char *results_folder, double since_unix_s,
                                 double until_unix_s, struct fileset **out)
 {
-    // A file's time of writing comes from a coarse clock, and one that is still growing lags.
-    const double slack_s = 1.5;
     g_autoptr(GArray) segments = segments_list(results_folder);
     AUTO_FILESET files = fileset_create(CONTINUOUS_ID);
+    double covered_unix_s = 0; // by the segments before this one, in the range or not
     for (unsigned i = 0; i < segments->len; i++) {
         const struct segment *segment = &g_array_index(segments, struct segment, i);
-        if (segment->since_unix_s > until_unix_s || segment->until_unix_s + slack_s < since_unix_s)
+        double gap_s = MIN(segment->since_unix_s, until_unix_s) - MAX(covered_unix_s, since_unix_s);
+        if (i && gap_s > WRITING_LAG_S)
+            files->gap_s += gap_s;
+        covered_unix_s = MAX(covered_unix_s, segment->until_unix_s);
+        if (segment->since_unix_s > until_unix_s ||
+            segment->until_unix_s + WRITING_LAG_S < since_unix_s)
             continue;
         AUTO_ERROR error = fileset_add(files, segment->path);
         if (error && error->code != CODE_NOT_FOUND)
@@ -146,4 +188,40 @@ struct error *segments_in_range(const char *results_folder, double since_unix_s,
         return nothing_in_range(segments);
     *out = g_steal_pointer(&files);
     return NULL;
+}
+
+static struct error *open_segment(const struct segment *segment, struct fileset **out)
+{
+    g_autofree char *folder = g_path_get_dirname(segment->path), *id = result_id(segment->path);
+    return fileset_find(folder, id, out);
+}
+
+struct error *segments_only(const char *results_folder, double since_unix_s, double until_unix_s,
+                            struct fileset **out)
+{
+    g_autoptr(GArray) segments = segments_list(results_folder);
+    const struct segment *first = NULL, *last = NULL;
+    for (unsigned i = 0; i < segments->len; i++) {
+        const struct segment *segment = &g_array_index(segments, struct segment, i);
+        if (segment->since_unix_s <= until_unix_s && segment->until_unix_s >= since_unix_s) {
+            first = first ?: segment;
+            last = segment;
+        }
+    }
+    if (first == last)
+        return first ? open_segment(first, out) : nothing_in_range(segments);
+    g_autofree char *first_id = result_id(first->path), *last_id = result_id(last->path);
+    return error_new(
+        CODE_USAGE,
+        "download each by its id, which GET /api/v1/continuous lists, or export the range",
+        "that range lies in several files, from %s to %s", first_id, last_id);
+}
+
+struct error *segments_latest(const char *results_folder, double unix_s, struct fileset **out)
+{
+    g_autoptr(GArray) segments = segments_list(results_folder);
+    for (unsigned i = segments->len; i-- > 0;)
+        if (g_array_index(segments, struct segment, i).since_unix_s <= unix_s)
+            return open_segment(&g_array_index(segments, struct segment, i), out);
+    return nothing_in_range(segments);
 }

@@ -13,9 +13,14 @@ struct segment {
     uint64_t bytes;
 };
 
-// Makes the folder if need be, and names a segment that begins now. `series` tells apart those that
-// are recorded at one time.
+// Makes the folder if need be, and keeps other agents from recording into it while `fd` is open.
+struct error *segments_take_folder(const char *results_folder, int *fd);
+
+// Names a segment that begins now. `series` tells apart those that are recorded at one time.
 struct error *segments_new_path(const char *results_folder, unsigned series, char **path);
+
+// False if no segment has this id.
+bool segments_find(const char *results_folder, const char *id, struct fileset **out);
 
 // struct segment, in the order in which they began.
 GArray *segments_list(const char *results_folder);
@@ -29,6 +34,13 @@ double segments_written_until(const char *results_folder);
 // The segments that overlap a range.
 struct error *segments_in_range(const char *results_folder, double since_unix_s,
                                 double until_unix_s, struct fileset **out);
+
+// The one segment that does. If there are more, the error names them.
+struct error *segments_only(const char *results_folder, double since_unix_s, double until_unix_s,
+                            struct fileset **out);
+
+// The last segment that had begun by then.
+struct error *segments_latest(const char *results_folder, double unix_s, struct fileset **out);
 
 static inline double unix_now_s(void)
 {

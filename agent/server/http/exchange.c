@@ -27,7 +27,6 @@ void exchange_init(struct exchange *exchange)
         .socket = -1,
         .body_limit = JSON_BODY_LIMIT,
         .body = g_string_new(NULL),
-        .body_fd = -1,
         .reply = {.status = HTTP_OK,
                   .headers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
                   .file_fd = -1},
@@ -42,10 +41,8 @@ void exchange_clear(struct exchange *exchange)
     g_free(exchange->id);
     g_free(exchange->view);
     g_string_free(exchange->body, TRUE);
-    fd_clear(&exchange->body_fd);
-    if (exchange->body_path)
-        unlink(exchange->body_path);
-    g_free(exchange->body_path);
+    if (exchange->sink)
+        exchange->sink->destroy(exchange->sink);
     g_hash_table_unref(exchange->reply.headers);
     g_bytes_unref(exchange->reply.body);
     fd_clear(&exchange->reply.file_fd);
@@ -81,22 +78,19 @@ struct error *exchange_check_size(const struct exchange *exchange, uint64_t byte
 {
     if (bytes <= exchange->body_limit)
         return NULL;
-    return error_new(
-        CODE_TOO_LARGE,
-        exchange->body_fd < 0 ? "send less" : "start the agent with a larger --upload-limit",
-        "the body is over the limit of %" G_GUINT64_FORMAT " bytes", exchange->body_limit);
+    return error_new(CODE_TOO_LARGE,
+                     exchange->sink ? "start the agent with a larger --upload-limit" : "send less",
+                     "the body is over the limit of %" G_GUINT64_FORMAT " bytes",
+                     exchange->body_limit);
 }
 
 struct error *exchange_receive(struct exchange *exchange, const char *piece, size_t size)
 {
     exchange->body_bytes += size;
     TRY(exchange_check_size(exchange, exchange->body_bytes));
-    if (exchange->body_fd < 0)
-        g_string_append_len(exchange->body, piece, (gssize)size);
-    else if (write(exchange->body_fd, piece, size) != (ssize_t)size)
-        return error_new(CODE_DISK_FULL, "free some space in the agent's results folder",
-                         "cannot store the upload past %" G_GUINT64_FORMAT " bytes",
-                         exchange->body_bytes - size);
+    if (exchange->sink)
+        return exchange->sink->take(exchange->sink, piece, size);
+    g_string_append_len(exchange->body, piece, (gssize)size);
     return NULL;
 }
 

@@ -41,6 +41,12 @@ struct reply {
     uint64_t file_bytes;
 };
 
+// Takes a body that is too large to keep in memory.
+struct body_sink {
+    struct error *(*take)(struct body_sink *sink, const char *piece, size_t size);
+    void (*destroy)(struct body_sink *sink);
+};
+
 struct exchange {
     const char *method;
     const char *path;    // still percent-encoded
@@ -56,8 +62,7 @@ struct exchange {
     uint64_t body_limit;
     uint64_t body_bytes;
     GString *body;
-    int body_fd;     // where the body goes in place of `body` unless it is -1
-    char *body_path; // that file, which is removed with the exchange
+    struct body_sink *sink; // if set, it gets the body, and ends with the exchange
 
     struct reply reply;
 };

@@ -56,6 +56,13 @@ struct error *fileset_add(struct fileset *files, const char *path)
     return NULL;
 }
 
+struct fileset *fileset_peek(const char *path)
+{
+    struct fileset *files = fileset_create(path);
+    error_free(fileset_add(files, path));
+    return files;
+}
+
 struct error *fileset_check_id(const char *id)
 {
     if (result_id_is_valid(id))

@@ -13,6 +13,7 @@ struct fileset {
     int fd;           // of the last file
     uint64_t bytes;
     bool live;
+    double gap_s;      // for how long, between its files, nothing was recorded
     GString *identity; // the same for as long as nothing happens but that the last file grows
     GString *growth;   // how far it has
 };
@@ -25,6 +26,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(fileset_guard, fileset_free)
 
 // Adds a regular file. Links are not followed.
 struct error *fileset_add(struct fileset *files, const char *path);
+
+// How a file stands, for one who can do without the reason: if it cannot be opened, the set is
+// empty.
+struct fileset *fileset_peek(const char *path);
 
 // Refuses an id that could name anything but a result in the folder.
 struct error *fileset_check_id(const char *id);

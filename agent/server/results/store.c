@@ -61,10 +61,16 @@ static int compare_key(const void *entry, const void *key)
     return strcmp(((const struct store_entry *)entry)->key, key);
 }
 
-static struct store_entry *claim(struct store *store, const struct fileset *files)
+static char *key_of(const struct fileset *files)
+{
+    return g_strdup_printf("%s/%u %s", files->id, files->paths->len,
+                           (char *)files->paths->pdata[0]);
+}
+
+static struct store_entry *use_entry(struct store *store, const struct fileset *files)
 {
     const char *first = files->paths->pdata[0];
-    g_autofree char *key = g_strdup_printf("%u %s", files->paths->len, first);
+    g_autofree char *key = key_of(files);
     LOCKED(&store->lock);
     GList *link = g_queue_find_custom(&store->entries, key, compare_key);
     struct store_entry *entry = link ? link->data : g_new0(struct store_entry, 1);
@@ -98,7 +104,7 @@ static struct error *refresh(struct store_entry *entry, const struct fileset *fi
 
 struct error *store_borrow(struct store *store, const struct fileset *files, struct loan *loan)
 {
-    struct store_entry *entry = claim(store, files);
+    struct store_entry *entry = use_entry(store, files);
     g_mutex_lock(&entry->lock);
     struct error *error = refresh(entry, files);
     if (error)
@@ -107,6 +113,23 @@ struct error *store_borrow(struct store *store, const struct fileset *files, str
     if (error)
         store_return(loan);
     return error;
+}
+
+// Always in one order, or two threads could each hold the profile that the other waits for.
+struct error *store_borrow_both(struct store *store, const struct fileset *first,
+                                const struct fileset *second, struct loan *first_loan,
+                                struct loan *second_loan)
+{
+    g_autofree char *first_key = key_of(first), *second_key = key_of(second);
+    int order = strcmp(first_key, second_key);
+    if (order > 0)
+        TRY(store_borrow(store, second, second_loan));
+    TRY(store_borrow(store, first, first_loan));
+    if (order < 0)
+        return store_borrow(store, second, second_loan);
+    if (order == 0)
+        second_loan->profile = first_loan->profile;
+    return NULL;
 }
 
 // The newest stays even if it alone is over the limit, or every request would load it again.

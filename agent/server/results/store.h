@@ -17,6 +17,12 @@ struct store *store_create(uint64_t limit_bytes);
 void store_destroy(struct store *store);
 
 struct error *store_borrow(struct store *store, const struct fileset *files, struct loan *loan);
+
+// Two at once, which may turn out to be one profile.
+struct error *store_borrow_both(struct store *store, const struct fileset *first,
+                                const struct fileset *second, struct loan *first_loan,
+                                struct loan *second_loan);
+
 void store_return(struct loan *loan); // accepts one that is empty
 
 // `AUTO_LOAN struct loan loan = {0};`
