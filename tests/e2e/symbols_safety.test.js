@@ -50,6 +50,18 @@ test("symbolizers that die are replaced", async (scratch) => {
   assert.ok(scratch.view("source", ["--function", "parse"]).rows.some((row) => row.text?.includes("the hottest line")));
 });
 
+test("debug info that takes for ever does not hold back plain names", async (scratch) => {
+  const target = await startLayered(scratch, [buildLayered(scratch), 60]);
+  const shell = scratch.start(["sh", "-c", `read go; exec ${scratch.build("shares")} 60`], { stdio: ["pipe", "ignore", "ignore"] });
+  const recorder = await recordLive(scratch, `${target.pid},${shell.pid}`);
+  const details = symbolizersOf(recorder.pid).find(({ pid }) => fs.readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("details"));
+  process.kill(details.pid, "SIGSTOP");
+  shell.stdin.end("\n");
+  assert.equal((await waitFor("a plain name", () => scratch.hotspots().parse)).file, "");
+  process.kill(details.pid, "SIGCONT");
+  await waitFor("its file", () => scratch.hotspots().parse.file);
+});
+
 test("a binary that was replaced since it started keeps its own names", NEEDS_ROOT, async (scratch) => {
   const target = await startLayered(scratch, [buildLayered(scratch), 60]);
   fs.rmSync(scratch.path("layered"));

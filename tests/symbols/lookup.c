@@ -53,5 +53,6 @@ int main(int argc, char **argv)
     }
     module_destroy(module);
     broker_destroy(direct.broker);
+    g_clear_pointer(&direct.opener.symbol_files, g_array_unref);
     return EXIT_SUCCESS;
 }
