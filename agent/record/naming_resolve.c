@@ -69,15 +69,14 @@ static void read_functions(struct resolver *resolver, const Result__Functions *f
 
 static void read_module(struct naming *naming, const Result__Module *stored)
 {
-    if (!stored->id || stored->id > MOST_MODULES)
+    if (!stored->id || stored->id > MOST_MODULES || naming_module_at(naming, stored->id))
         return;
     naming_add_module(naming,
                       &(struct naming_module){stored->id, stored->kind, stored->name, stored->path,
                                               .build_id = stored->build_id.data,
                                               .build_id_size = stored->build_id.len});
     struct module_state *module = naming_module_at(naming, stored->id);
-    if (module->has_report || module->earlier_level)
-        return;
+
     module->description.has_file_offsets = false;
     // Only a build id ties a file to a result; and the kernel that runs now may be another.
     module->has_report = module->is_left_alone =
@@ -220,8 +219,7 @@ static void tell_outcome(struct naming *naming, const struct resolve_outcome *ou
                                             module->detailed ? ", with lines" : ""));
         bool matters =
             self[id] > heat_samples(naming->heat) / 100 && module->earlier_level < LEVEL_LINES;
-        if (matters && module->kind == RESULT__MODULE_KIND__NATIVE &&
-            !module->description.build_id.size)
+        if (matters && *module->description.path == '/' && !module->description.build_id.size)
             diagnoses_add(outcome->diagnoses, CODE_DEBUG_MISMATCH, SEVERITY_WARNING,
                           "link with -Wl,--build-id, or record an unstripped build",
                           "%s has no build id, so no file can be proved to be the one that ran",

@@ -45,6 +45,18 @@ test("resolve repairs a result step by step, without the binary", (scratch) => {
   assert.equal(bytesOf(scratch).length, repaired.length);
 });
 
+for (const flags of [["-no-pie"], ["-fuse-ld=lld"]]) {
+  test(`a binary that was never readable is resolved from its file offsets: ${flags}`, (scratch) => {
+    ship(scratch, flags);
+    scratch.run(["perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "./layered"]);
+    fs.rmSync(scratch.path("layered"));
+    scratch.hotline(["import", "perf.data", "-o", "r.hotline"]);
+    assert.match(topFunction(scratch), /^\[layered\]/);
+    resolve(scratch, ["--symbols", "debug", "--sources", "moved"]);
+    assertLayered(scratch);
+  });
+}
+
 test("record takes the same folders", (scratch) => {
   ship(scratch);
   scratch.record(["--symbols", "debug", "--sources", "moved", "--", "./layered"]);
