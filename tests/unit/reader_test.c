@@ -60,6 +60,24 @@ static json_t *hotspots_of(struct profile *profile, const struct query *query)
     return reply;
 }
 
+static void drop_field(json_t *reply, const char *field)
+{
+    for (size_t i = 0; i < json_array_size(json_object_get(reply, "rows")); i++)
+        json_object_del(json_array_get(json_object_get(reply, "rows"), i), field);
+}
+
+// Utilisation is estimated over a window that depends on all that was loaded, and ids on its order.
+static void assert_same_rows(json_t *one, json_t *other)
+{
+    const char *const varying[] = {"id", "idle_s", "poor_s", "ok_s", "ideal_s", "over_s"};
+    for (size_t i = 0; i < G_N_ELEMENTS(varying); i++) {
+        drop_field(one, varying[i]);
+        drop_field(other, varying[i]);
+    }
+    assert_true(json_array_size(json_object_get(one, "rows")));
+    assert_true(json_equal(json_object_get(one, "rows"), json_object_get(other, "rows")));
+}
+
 static bool says(struct profile *profile, const char *code)
 {
     g_autoptr(json_t) reply = hotspots_of(profile, &QUERY_DEFAULTS);
@@ -125,7 +143,8 @@ static void a_growing_file_ends_up_as_if_read_at_once(UNUSED_STATE)
     assert_ok(profile_open(path, &at_once));
     g_autoptr(json_t) followed = hotspots_of(live, &QUERY_DEFAULTS);
     g_autoptr(json_t) whole = hotspots_of(at_once, &QUERY_DEFAULTS);
-    assert_true(json_equal(followed, whole));
+    assert_int_equal(live->state, PROFILE_FINISHED);
+    assert_same_rows(followed, whole);
 
     // What was read is not read again.
     assert_int_equal(pwrite(fd, "spoilt", 6, 0), 6);
@@ -158,13 +177,7 @@ static void several_results_are_one_on_the_wall_clock(UNUSED_STATE)
     query.since_unix_s = SYNTHETIC_STARTED_UNIX_S + 30;
     g_autoptr(json_t) part = hotspots_of(both, &query);
     g_autoptr(json_t) whole = hotspots_of(alone, &query);
-    assert_true(
-        json_equal(json_object_get(part, "row_count"), json_object_get(whole, "row_count")));
-    for (size_t i = 0; i < json_array_size(json_object_get(whole, "rows")); i++) {
-        json_object_del(json_array_get(json_object_get(part, "rows"), i), "id");
-        json_object_del(json_array_get(json_object_get(whole, "rows"), i), "id");
-    }
-    assert_true(json_equal(json_object_get(part, "rows"), json_object_get(whole, "rows")));
+    assert_same_rows(part, whole);
     query.since_unix_s = 0;
     g_autoptr(json_t) merged = hotspots_of(both, &query);
     assert_in_range(json_integer_value(json_object_get(merged, "row_count")), 1, small.functions);
