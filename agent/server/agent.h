@@ -45,6 +45,7 @@ struct agent {
     struct push *push;
 
     atomic_uint_fast64_t replies[STATUS_CLASSES]; // by the status's first digit
+    atomic_uint_fast64_t unsent_bytes;            // of large replies
 };
 
 // Prints the viewer's address, and serves until SIGTERM or SIGINT.

@@ -108,6 +108,22 @@ test("an upload that would not fit in memory is refused", async (scratch) => {
   assert.deepEqual((await agent.api("GET", "/results")).rows, []);
 });
 
+test("large replies that nobody reads do not pile up", async (scratch) => {
+  const lines = Array.from({ length: 3000 }, (_, n) => `${`${"x".repeat(200)};`.repeat(40)}leaf_${n} 1\n`);
+  fs.writeFileSync(scratch.path("wide.folded"), lines.join(""));
+  scratch.hotline(["import", "wide.folded", "-o", "r.hotline"]);
+  const agent = await Agent.start(scratch, ["--cache-limit", "30M"]);
+  const path = "/api/v1/results/r/export?format=folded";
+  const stalled = await connect(agent);
+  stalled.once("data", () => stalled.pause());
+  stalled.write(`GET ${path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${agent.token}\r\n\r\n`);
+  await waitFor("the start of the reply", () => stalled.received.startsWith("HTTP/1.1 200"));
+  assertRefused(await agent.request("GET", path), 503, "large replies");
+  assert.equal((await agent.api("GET", "/results/r/summary")).samples, 3000);
+  stalled.destroy();
+  await waitFor("a whole export", async () => (await agent.request("GET", path)).body.length > 24e6);
+});
+
 test("connections have a limit, and those with no token give way", async (scratch) => {
   const agent = await Agent.start(scratch, ["--max-connections", 2]);
   const client = await agent.live();

@@ -14,6 +14,7 @@ static struct agent *the_agent(void)
     static struct agent agent = {.options = &options, .folder = "/nonexistent"};
     if (!agent.access) {
         serve_options_init(&options);
+        agent.quota = quota_create(agent.folder, options.results_limit_bytes);
         g_setenv(TOKEN_VARIABLE, "token", TRUE);
         error_free(access_create(&options, &agent.access));
     }

@@ -13,6 +13,9 @@
 
 #define SMALLEST_ROOM_BYTES 16000
 #define LETTING_GO_NS (5 * NS_PER_S)
+// A scraper asks again and again, so a whole machine is sampled about as Go programs sample
+// themselves.
+#define SCRAPED_MACHINE_RATE "99"
 #define CLIENT_CHECK_NS (NS_PER_S / 10)
 
 // It replaces the request's own, which comes earlier among the words.
@@ -183,6 +186,9 @@ struct error *api_pprof(struct agent *agent, struct exchange *exchange)
     const struct record_options *options = &request.options;
     if (!options->pids && !options->name && !options->cgroup && !options->container)
         TRY(record_request_set(&request, "system", "true"));
+    if (options->system && !options->rate_hz && !options->interval_ns)
+        TRY(record_request_set(&request, "rate", SCRAPED_MACHINE_RATE));
+    TRY(record_request_set(&request, "no-sources", "true"));
 
     const struct export_format *pprof = NULL;
     TRY(export_find("pprof", &pprof));

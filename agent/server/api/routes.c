@@ -8,6 +8,8 @@
 #define API "/api/v1"
 #define RESULT API "/results/{id}"
 
+#define LARGE_REPLY_BYTES (1 << 20)
+
 #define CONTENT_POLICY                                                                \
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " \
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -131,13 +133,47 @@ struct error *routes_admit(struct agent *agent, struct exchange *exchange)
     return exchange_check_size(exchange, exchange_announced_bytes(exchange));
 }
 
+struct unsent {
+    struct agent *agent;
+    GBytes *body;
+};
+
+static void unsent_free(void *data)
+{
+    struct unsent *unsent = data;
+    unsent->agent->unsent_bytes -= g_bytes_get_size(unsent->body);
+    g_bytes_unref(unsent->body);
+    g_free(unsent);
+}
+
+// A reply stays in memory for as long as its client takes to read it, so large ones share a limit.
+static struct error *count_until_sent(struct agent *agent, struct reply *reply)
+{
+    size_t size = 0;
+    const void *data = reply->body ? g_bytes_get_data(reply->body, &size) : NULL;
+    if (size < LARGE_REPLY_BYTES)
+        return NULL;
+    uint64_t others_bytes = atomic_fetch_add(&agent->unsent_bytes, size);
+    struct unsent *unsent = g_new(struct unsent, 1);
+    *unsent = (struct unsent){agent, reply->body};
+    reply->body = g_bytes_new_with_free_func(data, size, unsent_free, unsent);
+    if (others_bytes && others_bytes + size > agent->options->cache_limit_bytes)
+        return error_new(CODE_BUSY, "try again, ask for less, or raise --cache-limit",
+                         "other clients have yet to read their large replies, and there is no "
+                         "memory for one more");
+    return NULL;
+}
+
 void routes_answer(struct agent *agent, struct exchange *exchange, struct error *refusal)
 {
     if (!refusal)
         refusal = exchange->route->answer(agent, exchange);
+    if (!refusal) {
+        reply_compress(exchange);
+        refusal = count_until_sent(agent, &exchange->reply);
+    }
     if (refusal)
         reply_error(exchange, refusal);
-    reply_compress(exchange);
     if (!g_hash_table_contains(exchange->reply.headers, "Cache-Control"))
         reply_header(exchange, "Cache-Control", "no-store");
     reply_header(exchange, "Vary", "Accept-Encoding, Origin");

@@ -224,6 +224,7 @@ void reply_error(struct exchange *exchange, struct error *error)
     g_hash_table_remove(exchange->reply.headers, "ETag");
     g_hash_table_remove(exchange->reply.headers, "Cache-Control");
     g_hash_table_remove(exchange->reply.headers, "Content-Disposition");
+    g_hash_table_remove(exchange->reply.headers, "Content-Encoding");
     if (error->code == CODE_BUSY)
         reply_header(exchange, "Retry-After", "1");
     reply_json(exchange, code_http_status(error->code), error_to_json(error));

@@ -19,6 +19,7 @@ struct watched {
     int64_t modified_unix_ns;
     uint64_t seen_tick;
     int follower_fd; // open while it is being recorded
+    bool too_large;  // to load
     char *state;
     json_t *told; // its keys are the diagnoses' codes, each with a count
 };
@@ -93,15 +94,21 @@ static void tell_diagnoses(struct watched *watched, const char *id, const json_t
     }
 }
 
+// Whether it is another than before.
+static bool note_state(struct watched *watched, const char *state)
+{
+    g_autofree char *before = watched->state;
+    watched->state = g_strdup(state);
+    return g_strcmp0(state, before) != 0;
+}
+
 // The state comes first while a recording lasts and last when it is over, so that a client can stop
 // reading at "finished".
 static void tell(struct watched *watched, const char *id, json_t *progress, bool live,
                  struct round *round)
 {
     const char *state = json_string_value(json_object_get(progress, "state"));
-    bool changed = g_strcmp0(state, watched->state) != 0;
-    g_free(watched->state);
-    watched->state = g_strdup(state);
+    bool changed = note_state(watched, state);
     g_autoptr(json_t) stated = state_message(id, state);
     g_autoptr(json_t) current = json_pack("[O]", stated);
     if (changed && live)
@@ -120,6 +127,17 @@ static void tell(struct watched *watched, const char *id, json_t *progress, bool
         json_array_append(round->news, stated);
 }
 
+static void tell_state_alone(struct watched *watched, const struct fileset *files, json_t *news)
+{
+    g_autoptr(json_t) row = views_list_row(files->paths->pdata[0]);
+    const char *state = json_string_value(json_object_get(row, "state"));
+    if (!files->live)
+        fd_clear(&watched->follower_fd);
+    if (json_object_get(row, "error") || !note_state(watched, state))
+        return;
+    json_array_append_new(news, state_message(files->id, state));
+}
+
 static struct error *look_at(struct monitor *monitor, struct watched *watched, const char *id,
                              struct round *round)
 {
@@ -127,14 +145,14 @@ static struct error *look_at(struct monitor *monitor, struct watched *watched, c
     AUTO_LOAN struct loan loan = {0};
     TRY(fileset_find(monitor->folder, id, &files));
     // Loading a large file that was only copied here would hold up the progress of recordings.
-    if (!files->live && watched->follower_fd < 0 && files->bytes > QUICKLY_LOADED_BYTES) {
-        g_autoptr(json_t) row = views_list_row(files->paths->pdata[0]);
-        if (!json_object_get(row, "error"))
-            json_array_append_new(
-                round->news, state_message(id, json_string_value(json_object_get(row, "state"))));
+    if (watched->too_large ||
+        (!files->live && watched->follower_fd < 0 && files->bytes > QUICKLY_LOADED_BYTES)) {
+        tell_state_alone(watched, files, round->news);
         return NULL;
     }
-    TRY(store_borrow(monitor->store, files, &loan));
+    struct error *error = store_borrow(monitor->store, files, &loan);
+    watched->too_large = error && error->code == CODE_TOO_LARGE;
+    TRY(error);
     bool live = loan.profile->state == PROFILE_RECORDING || loan.profile->state == PROFILE_PAUSED;
     g_autoptr(json_t) progress = views_progress(loan.profile);
     tell(watched, id, progress, live, round);

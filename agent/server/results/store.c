@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "server/locked.h"
 
+#define PARTS_OF_MACHINE_MEMORY 4
 #define MOST_ENTRIES 64 // each holds a descriptor
 #define UNUSED_LIFETIME_NS (NS_PER_S * 5 * 60)
 
@@ -83,6 +84,12 @@ static struct store_entry *use_entry(struct store *store, const struct fileset *
     return entry;
 }
 
+static uint64_t largest_profile_bytes(const struct store *store)
+{
+    uint64_t machine_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return MAX(store->limit_bytes, machine_bytes / PARTS_OF_MACHINE_MEMORY);
+}
+
 // A file that changes while nobody records it may have been replaced by a copy, so it is read anew.
 static struct error *refresh(struct store_entry *entry, const struct fileset *files)
 {
@@ -99,7 +106,8 @@ static struct error *refresh(struct store_entry *entry, const struct fileset *fi
         return profile_update(entry->profile);
     g_clear_pointer(&entry->profile, profile_destroy);
     return profile_open_within(files->id, (const char *const *)files->paths->pdata,
-                               files->paths->len, 0, &entry->profile);
+                               files->paths->len, largest_profile_bytes(entry->store),
+                               &entry->profile);
 }
 
 struct error *store_borrow(struct store *store, const struct fileset *files, struct loan *loan)
@@ -110,9 +118,12 @@ struct error *store_borrow(struct store *store, const struct fileset *files, str
     if (error)
         g_clear_pointer(&entry->profile, profile_destroy);
     *loan = (struct loan){entry->profile, entry};
-    if (error)
-        store_return(loan);
-    return error;
+    if (!error)
+        return NULL;
+    store_return(loan);
+    return error->code == CODE_TOO_LARGE
+               ? error_with_fix(error, "download it and open it elsewhere, or raise --cache-limit")
+               : error;
 }
 
 // Always in one order, or two threads could each hold the profile that the other waits for.

@@ -1,6 +1,6 @@
 // The results that are loaded in memory. A profile is lent to one thread at a time, brought up to
 // date; threads that want different results do not wait for each other. The least recently used
-// are dropped at the memory limit.
+// are dropped at the memory limit. One alone may pass it, up to a quarter of the machine's memory.
 #pragma once
 
 #include "profile/profile.h"
