@@ -17,9 +17,9 @@ export interface Line<Node> {
   rest?: boolean;
 }
 
-export const childPath = (parent: string, id: Branching["id"]) => (parent ? `${parent},${id}` : String(id));
+const childPath = (parent: string, id: Branching["id"]) => (parent ? `${parent},${id}` : String(id));
 export const parentPath = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf(",")));
-export const isBelow = (path: string, ancestor: string) => path.startsWith(`${ancestor},`);
+const isBelow = (path: string, ancestor: string) => path.startsWith(`${ancestor},`);
 
 /** The children of each path. `branches` maps a path to the nodes below it, each before its children. */
 export function childrenByPath<Node extends Branching>(branches: Map<string, Node[]>): Map<string, Node[]> {

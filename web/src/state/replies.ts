@@ -39,7 +39,7 @@ function nextBeat(pulses: Atom<number>[], signal: AbortSignal): Promise<void> {
 }
 
 /** Hands over each answer to a request, until the signal ends it. */
-export async function follow<T>(
+async function follow<T>(
   path: string,
   pulse: Atom<number>,
   signal: AbortSignal,

@@ -8,7 +8,7 @@ import { Check, Legend, Menu } from "../parts/controls";
 import type { Column } from "../parts/grid";
 import { linkTo, type Named } from "./about";
 
-export const TIME_CLASSES: Record<TimeClass, string> = {
+const TIME_CLASSES: Record<TimeClass, string> = {
   idle: "The program kept under half of one CPU busy",
   poor: "The program kept up to half of its CPUs busy",
   ok: "The program kept up to 85% of its CPUs busy",
