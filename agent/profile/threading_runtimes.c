@@ -23,7 +23,10 @@ static const struct runtime_function user_functions[] = {
     {"futex_*", ROLE_NEUTRAL},
     {"do_futex_wait*", ROLE_NEUTRAL},
     {"lll_mutex_*", ROLE_NEUTRAL},
+    // The C++ library
     {"gthread_*", ROLE_NEUTRAL},
+    {"std::this_thread::yield", ROLE_NEUTRAL},
+    {"std::*atomic*", ROLE_NEUTRAL},
     // libgomp
     {"do_spin", ROLE_SPIN},
     {"cpu_relax", ROLE_SPIN},
@@ -47,6 +50,7 @@ static const struct runtime_function user_functions[] = {
     // oneTBB
     {"tbb::*pause", ROLE_SPIN},
     {"tbb::*spin_wait*", ROLE_SPIN},
+    {"tbb::*spin_*mutex::lock*", ROLE_SPIN},
     {"tbb::*receive_or_steal_task*", ROLE_SPIN},
     {"tbb::detail::r1::*", ROLE_OVERHEAD},
     {"mm_pause", ROLE_SPIN},

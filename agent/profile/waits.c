@@ -87,7 +87,7 @@ static uint32_t library_caller(const struct profile *profile, struct runtime_ind
     uint32_t in_user_mode = 0;
     for (struct climb at = {stack}; climb_next(profile, &at);) {
         const struct runtime_function *known = runtime_function_of(index, at.function);
-        if (known->role == ROLE_WORK || known->openmp)
+        if ((known->role != ROLE_NEUTRAL && !known->wait_kind) || known->openmp)
             return at.function;
         if (!in_user_mode && code_kind_of(profile, at.function) != KIND_KERNEL)
             in_user_mode = at.function;
@@ -100,12 +100,13 @@ static struct cause find_cause(struct profile *profile, struct runtime_index *in
 {
     const struct profile_wait_object *recorded = &profile->wait_objects.at[object];
     struct cause cause = {*recorded->kind ? recorded->kind : "unknown"};
-    bool is_futex = recorded->address != 0, in_openmp = false;
+    bool is_futex = recorded->address != 0, in_openmp = false, is_raw_call = false;
     const struct runtime_function *told = NULL;
     struct climb at = {stack};
     while (!cause.function && climb_next(profile, &at)) {
         const struct runtime_function *known = runtime_function_of(index, at.function);
         in_openmp |= known->openmp;
+        is_raw_call |= g_str_equal(name_of(profile, at.function), "syscall");
         // A condition takes its mutex again, so the innermost decides; but OpenMP's barriers are
         // built on conditions.
         if (known->wait_kind && (!told || known->openmp))
@@ -118,6 +119,9 @@ static struct cause find_cause(struct profile *profile, struct runtime_index *in
     } else if (is_futex && told) {
         cause.kind = told->wait_kind;
         cause.futex_offset = told->futex_offset;
+    } else if (is_futex && is_raw_call) {
+        // The recorder took the arguments for glibc's, which does not call this way.
+        cause.kind = "futex";
     }
     static const char *const building_blocks[] = {"futex", "semaphore", "condition",
                                                   "poll",  "sleep",     NULL};

@@ -131,7 +131,7 @@ static void prepare_launch(void *state, G_GNUC_UNUSED struct recording *recordin
                            struct launch_settings *settings)
 {
     struct calls *calls = state;
-    calls->executable = runtime_launch_executable(settings->words, settings->env, settings->cwd);
+    calls->programs = calls_programs_of_launch(settings);
     calls->library_path = g_strdup(runtime_launch_variable(settings->env, "LD_LIBRARY_PATH"));
 }
 
@@ -172,9 +172,9 @@ static void add_process(void *state, struct recording *recording, uint32_t pid)
     struct calls *calls = state;
     if (calls->probes && (pid_t)pid != recording->launch.pid) {
         calls->was_late |= probe_process(calls, recording, (pid_t)pid) && recording->start_ns;
-    } else if (calls->probes && calls->executable && calls->patterns->len) {
+    } else if (calls->probes && calls->patterns->len) {
         g_autoptr(GPtrArray) binaries =
-            calls_files_of_launch(recording, calls->executable, calls->library_path);
+            calls_files_of_launch(recording, calls->programs, calls->library_path);
         struct process *process =
             processes_get(pipeline_processes(recording->pipeline), (pid_t)pid);
         for (unsigned i = 0; i < binaries->len; i++)
@@ -255,7 +255,7 @@ static void destroy(void *state)
     g_clear_pointer(&calls->searched, g_hash_table_unref);
     g_clear_pointer(&calls->counted, g_array_unref);
     g_clear_pointer(&calls->candidates, g_array_unref);
-    g_free(calls->executable);
+    g_clear_pointer(&calls->programs, g_ptr_array_unref);
     g_free(calls->library_path);
 }
 

@@ -6,7 +6,9 @@
 
 #include "base/cleanup.h"
 #include "binary/elf_headers.h"
+#include "runtimes/launch.h"
 
+#define MOST_WORDS 64
 #define MOST_FILES 256
 // No process maps anything here, and the exec forgets it.
 #define UNUSED_ADDRESS 0x1000
@@ -81,12 +83,32 @@ static void add_needs(const struct binary *binary, const char *library_path, GPt
         add_library(needed->pdata[i], folders, origin, paths);
 }
 
-GPtrArray *calls_files_of_launch(struct recording *recording, const char *executable,
+GPtrArray *calls_programs_of_launch(const struct launch_settings *settings)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < settings->words->len && words->len < MOST_WORDS; i++) {
+        g_ptr_array_add(words, g_strdup(settings->words->pdata[i]));
+        g_auto(GStrv) parts =
+            g_strsplit_set(settings->words->pdata[i], " \t\n;&|()'\"", MOST_WORDS);
+        for (char **part = parts; *part; part++)
+            g_ptr_array_add(words, g_strdup(*part));
+    }
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    for (; words->len > 0; g_ptr_array_remove_index(words, 0)) {
+        g_autofree char *path = runtime_launch_executable(words, settings->env, settings->cwd);
+        if (path && !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
+            g_ptr_array_add(paths, g_steal_pointer(&path));
+    }
+    return paths;
+}
+
+GPtrArray *calls_files_of_launch(struct recording *recording, const GPtrArray *programs,
                                  const char *library_path)
 {
     GPtrArray *binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_release);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(paths, g_strdup(executable));
+    for (unsigned i = 0; i < programs->len; i++)
+        g_ptr_array_add(paths, g_strdup(programs->pdata[i]));
     for (unsigned i = 0; i < paths->len; i++) {
         struct binary *binary = open_binary(recording, paths->pdata[i]);
         if (!binary)

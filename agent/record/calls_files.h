@@ -3,7 +3,11 @@
 
 #include "record/recording.h"
 
-// The executable and the libraries that the loader should find for it, as struct binary held by
+// The paths of the command's program and of any that its arguments name, which a wrapper such as
+// `sh -c` or `taskset` will run.
+GPtrArray *calls_programs_of_launch(const struct launch_settings *settings);
+
+// Those programs and the libraries that the loader should find for them, as struct binary held by
 // the array. One that is missed here is still noticed when it is mapped.
-GPtrArray *calls_files_of_launch(struct recording *recording, const char *executable,
+GPtrArray *calls_files_of_launch(struct recording *recording, const GPtrArray *programs,
                                  const char *library_path);

@@ -23,7 +23,8 @@ struct calls {
     GHashTable *unmatched; // a set of those
     GHashTable *searched;  // a set of module ids
     GArray *counted;       // struct counted
-    char *executable, *library_path;
+    GPtrArray *programs;   // of a launch
+    char *library_path;
     unsigned attachments;
     bool was_late, hit_limit;
 

@@ -19,10 +19,10 @@ test("calls are counted exactly from a launch, by name and pattern, in libraries
   assert.ok(summary.complete_stacks > 0.9, `${summary.complete_stacks} of the stacks are whole`);
 });
 
-test("threads and children are counted, and strangers are not", NEEDS_ROOT, async (scratch) => {
+test("threads and children are counted behind a shell, and strangers are not", NEEDS_ROOT, async (scratch) => {
   const program = scratch.build("called");
   const stranger = scratch.start(["sh", "-c", `while ${program} plain; do :; done`]);
-  scratch.record(["--count-calls", "decode_header", "--", program, "family"]);
+  scratch.record(["--count-calls", "decode_header", "--", "sh", "-c", `${program} family; true`]);
   assert.equal(stranger.exitCode, null);
   assert.equal(scratch.hotspots().decode_header.calls, 3000);
 });

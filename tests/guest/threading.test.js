@@ -37,3 +37,12 @@ test("threading on Debian's amd64 kernel", { ...NEEDS_X86, timeout: 900_000 }, a
     assert.equal(limit, "throttling", finding);
   });
 });
+
+test("threading on aarch64", { timeout: 900_000 }, (scratch) => {
+  const guest = new Guest(scratch, "arm64");
+  const steps = guest.run({
+    kinds: `ip link set lo up; hotline record -q -F 100 -o r.hotline -a threading --count-calls hold -- ${guest.build("waiter")} kinds`,
+  });
+  assertKinds(scratch.view("waits", ["--limit", 0]).rows, truthOf(succeeded(steps.kinds).stdout), 0.05);
+  assert.equal(scratch.hotspots().hold.calls, 11);
+});

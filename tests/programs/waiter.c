@@ -68,7 +68,7 @@ WAITER(on_join, pthread_join(helper, NULL))
 static pid_t main_tid;
 
 // Only once the main thread really waits, however busy the machine is.
-static void hold(void)
+KEEP_FRAME static void hold(void)
 {
     char path[64], state = 0;
     snprintf(path, sizeof(path), "/proc/self/task/%d/stat", main_tid);

@@ -74,6 +74,7 @@ static void wait_for(struct scene *scene, uint32_t thread, unsigned ms, const ch
     object.id = ++scene->objects;
     object.kind = (char *)kind;
     object.name = (char *)name;
+    object.address = g_str_equal(kind, "mutex") ? 0x1000 : 0;
     result_writer_add(scene->writer, &object.base, RESULT_ONCE);
     Result__Waits waits = RESULT__WAITS__INIT;
     waits.n_start_us_deltas = waits.n_durations_us = waits.n_weights_us = waits.n_thread_ids =
@@ -209,6 +210,7 @@ static void a_lock_counts_and_idle_threads_do_not(G_GNUC_UNUSED void **state)
 {
     struct scene scene = scene_begin(4);
     run(&scene, 1, 0, 1000, "main;post");
+    wait_for(&scene, 9, 1000, "libtbb.so.12@[sleep];libc.so.6@syscall", "mutex", "idle_worker");
     wait_for(&scene, 2, 800, "main;post;libc.so.6@pthread_mutex_lock", "mutex", "ledger");
     for (uint32_t thread = 3; thread < 9; thread++)
         wait_for(&scene, thread, 1000, "main;block_on_clock;libc.so.6@pthread_cond_wait",
