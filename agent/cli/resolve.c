@@ -1,6 +1,6 @@
+#include "naming/resolve.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "record/naming_resolve.h"
 #include "result/file.h"
 #include "views/render.h"
 

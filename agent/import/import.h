@@ -2,7 +2,7 @@
 // them may be gzipped. A new format is a file and a row in import.c.
 #pragma once
 
-#include "record/naming.h"
+#include "naming/naming.h"
 
 struct import_options {
     struct naming_options naming; // for formats that hold addresses instead of names

@@ -1,8 +1,8 @@
 // --count-calls auto. Functions are probed one at a time, so that a costly one slows the target
 // only until the next look.
 #include "base/clock.h"
+#include "naming/hottest.h"
 #include "record/calls_state.h"
-#include "record/naming_hottest.h"
 
 #define SAMPLES_TO_CHOOSE 300
 #define LEAST_SHARE 0.02

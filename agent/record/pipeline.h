@@ -4,7 +4,7 @@
 #pragma once
 
 #include "capture/record.h"
-#include "record/naming.h"
+#include "naming/naming.h"
 #include "record/threads.h"
 
 struct pipeline;

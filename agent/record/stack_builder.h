@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/record.h"
-#include "record/naming.h"
+#include "naming/naming.h"
 #include "runtimes/runtimes.h"
 
 struct stack_builder;

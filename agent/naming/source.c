@@ -1,5 +1,5 @@
-#include "record/naming_excerpt.h"
-#include "record/naming_heat.h"
+#include "naming/excerpt.h"
+#include "naming/heat.h"
 #include "symbols/download.h"
 
 // Source is stored in blocks, so that functions that lie close together share them.

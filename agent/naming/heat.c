@@ -1,6 +1,6 @@
-#include "record/naming_heat.h"
+#include "naming/heat.h"
 
-#include "record/naming_state.h"
+#include "naming/state.h"
 
 struct stack {
     uint32_t parent_id, location_id, samples;

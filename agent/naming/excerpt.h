@@ -1,7 +1,7 @@
-// One piece of code or source that a result may store: what the parts of naming_excerpts share.
+// One piece of code or source that a result may store: what the parts of excerpts.h share.
 #pragma once
 
-#include "record/naming_excerpts.h"
+#include "naming/excerpts.h"
 
 // A function's code, or its lines in one file.
 struct excerpt {

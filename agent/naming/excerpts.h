@@ -2,7 +2,7 @@
 // functions always get theirs; the rest share a budget that grows with the recording.
 #pragma once
 
-#include "record/naming_state.h"
+#include "naming/state.h"
 
 struct excerpts *excerpts_create(void);
 void excerpts_destroy(struct excerpts *excerpts);

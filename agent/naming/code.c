@@ -1,4 +1,4 @@
-#include "record/naming_excerpt.h"
+#include "naming/excerpt.h"
 
 void excerpt_ask_code(struct naming *naming, struct excerpt *excerpt, uint64_t budget)
 {

@@ -1,7 +1,7 @@
-#include "record/naming_hottest.h"
+#include "naming/hottest.h"
 
-#include "record/naming_heat.h"
-#include "record/naming_state.h"
+#include "naming/heat.h"
+#include "naming/state.h"
 
 static int compare_to_function(const void *address, const void *item)
 {

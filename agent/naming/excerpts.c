@@ -1,4 +1,4 @@
-#include "record/naming_excerpt.h"
+#include "naming/excerpt.h"
 
 #include "symbols/code.h"
 

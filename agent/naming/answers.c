@@ -1,4 +1,4 @@
-#include "record/naming_excerpts.h"
+#include "naming/excerpts.h"
 #include "symbols/symtab.h"
 
 #define DEEPEST_CHAIN 1024

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "record/naming_excerpts.h"
-#include "record/naming_heat.h"
+#include "naming/excerpts.h"
+#include "naming/heat.h"
 #include "symbols/mapped_elf.h"
 
 #define CHOICE_INTERVAL_NS (400 * NS_PER_MS)

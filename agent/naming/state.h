@@ -1,7 +1,7 @@
-// What the parts of record/naming share.
+// What the parts of naming/ share.
 #pragma once
 
-#include "record/naming.h"
+#include "naming/naming.h"
 #include "symbols/symbolizer.h"
 
 struct naming_location {
@@ -77,7 +77,7 @@ static inline bool naming_reads_lines(const struct module_state *module)
     return module->has_lines && module->details_failures < MOST_FAILURES;
 }
 
-// naming_questions.c
+// questions.c
 
 // Asks what the module needs next, if anything. False once it needs nothing more.
 bool naming_advance(struct naming *naming, struct module_state *module);
@@ -91,7 +91,7 @@ void naming_reward_hot_modules(struct naming *naming, uint64_t samples);
 // Acts on the answer to any question that was not waited for.
 void naming_take(struct naming *naming, struct job *job);
 
-// naming_answers.c
+// answers.c
 
 // Reads the paths and functions of an answer (symbols/protocol.h) and interns them.
 struct chain_decoder {

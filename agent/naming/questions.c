@@ -1,6 +1,6 @@
 #include "base/clock.h"
-#include "record/naming_excerpts.h"
-#include "record/naming_heat.h"
+#include "naming/excerpts.h"
+#include "naming/heat.h"
 #include "symbols/download.h"
 
 #define MOST_NAMES_AT_ONCE 16384

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/naming.h"
+#include "naming/naming.h"
 
 struct hot_function {
     uint32_t module_id;

@@ -1,11 +1,11 @@
-#include "record/naming_resolve.h"
+#include "naming/resolve.h"
 
 #include <fcntl.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "record/naming_excerpts.h"
-#include "record/naming_heat.h"
+#include "naming/excerpts.h"
+#include "naming/heat.h"
 #include "result/file.h"
 #include "result/reader.h"
 

@@ -2,7 +2,7 @@
 // replace earlier ones, and never by one that says less than the result knew.
 #pragma once
 
-#include "record/naming.h"
+#include "naming/naming.h"
 
 // What came of it, for a person to read.
 struct resolve_outcome {
