@@ -28,8 +28,8 @@ static const struct {
     {ARCHITECTURE_X86_64, LANDMARK_LAUNCHER, CODE("\x64\x48\x89\x04\x25\x30\x06\0\0")},
     // mov x8, SYS_rt_sigreturn; svc 0
     {ARCHITECTURE_AARCH64, LANDMARK_SIGNAL_RETURN, CODE("\x68\x11\x80\xd2\x01\0\0\xd4")},
-    // glibc's makecontext: mov x0, x19
-    {ARCHITECTURE_AARCH64, LANDMARK_FIBER_ROOT, CODE("\xe0\x03\x13\xaa")},
+    // glibc's makecontext: nop; mov x0, x19
+    {ARCHITECTURE_AARCH64, LANDMARK_FIBER_ROOT, CODE("\x1f\x20\x03\xd5\xe0\x03\x13\xaa")},
     // musl's clone: mov x8, SYS_exit; svc 0
     {ARCHITECTURE_AARCH64, LANDMARK_THREAD_ROOT, CODE("\xa8\x0b\x80\xd2\x01\0\0\xd4")},
 };

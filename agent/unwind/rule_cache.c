@@ -29,6 +29,8 @@ static struct rule rule_without_tables(struct binary *binary, uint64_t elf_addr,
 static struct rule rule_at_pc(struct binary *binary, uint64_t elf_addr)
 {
     struct rule rule;
+    if (binary->is_go && elf_addr == binary->entry_elf_addr)
+        return (struct rule){.kind = RULE_ROOT};
     if (tables_go_rule(binary, elf_addr, &rule))
         return landmark_at(binary, elf_addr) == LANDMARK_SIGNAL_RETURN ? planted(RULE_SIGNAL)
                                                                        : rule;
