@@ -14,6 +14,7 @@ struct python {
     struct function_sink sink;
     int map_fd;
     struct python_process registered;
+    struct python_threads threads;
     uint64_t first_salt, restarted_ns;
     // By code id. Samples from before a restart are still on their way, so its functions are kept.
     GHashTable *functions, *earlier_functions;
@@ -54,6 +55,7 @@ void python_destroy(struct python *python)
     bpf_map_delete_elem(python->map_fd, &pid);
     g_hash_table_unref(python->functions);
     g_hash_table_unref(python->earlier_functions);
+    g_clear_pointer(&python->threads.by_id, g_hash_table_unref);
     g_free(python);
 }
 
@@ -106,9 +108,9 @@ bool python_interleave(struct python *python, const struct snapshot *snapshot,
 {
     struct bytes bytes = bytes_of(snapshot->interpreter_frames, snapshot->interpreter_size);
     g_autofree struct python_sample *late =
-        snapshot->blocked_tid
-            ? python_read_blocked(&python->registered, python->functions, snapshot, native)
-            : NULL;
+        snapshot->blocked_tid ? python_read_blocked(&python->registered, &python->threads,
+                                                    python->functions, snapshot, native)
+                              : NULL;
     if (late)
         bytes = bytes_of(late, late->size);
     struct python_sample sample = {0};

@@ -2,8 +2,11 @@
 
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "host/proc.h"
 #include "runtimes/python_walk.h"
+
+enum { MAX_LISTED_THREADS = 32 * 1024 };
 
 struct reader {
     pid_t tid;
@@ -41,8 +44,37 @@ static bool stack_is_unchanged(struct python_walk *walk, const struct stack_segm
     return python_read(walk, now, size, then->start) == 0 && memcmp(now, then->bytes, size) == 0;
 }
 
+static bool try_known_thread(struct python_walk *walk, const struct python_threads *threads)
+{
+    walk->thread =
+        threads->by_id
+            ? GPOINTER_TO_SIZE(g_hash_table_lookup(threads->by_id, GSIZE_TO_POINTER(walk->id)))
+            : 0;
+    return python_try_thread(0, walk) && walk->frame;
+}
+
+// Threads that run no Python are never found, so passes are kept to a small share of the time.
+static void find_thread(struct python_walk *walk, struct python_threads *threads)
+{
+    enum { PAUSE_PER_PASS = 20 };
+    uint64_t thread = walk->thread, start_ns = clock_now_ns();
+    if (try_known_thread(walk, threads) || start_ns < threads->next_pass_ns)
+        return;
+    g_clear_pointer(&threads->by_id, g_hash_table_unref);
+    threads->by_id = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; thread && i < MAX_LISTED_THREADS; i++) {
+        g_hash_table_insert(threads->by_id,
+                            GSIZE_TO_POINTER(python_word(walk, thread + walk->id_offset)),
+                            GSIZE_TO_POINTER(thread));
+        thread = python_word(walk, thread + walk->process->layout.thread_next);
+    }
+    threads->next_pass_ns = start_ns + PAUSE_PER_PASS * (clock_now_ns() - start_ns);
+    try_known_thread(walk, threads);
+}
+
 struct python_sample *python_read_blocked(const struct python_process *process,
-                                          GHashTable *described, const struct snapshot *snapshot,
+                                          struct python_threads *threads, GHashTable *described,
+                                          const struct snapshot *snapshot,
                                           const struct walk *native)
 {
     struct reader reader = {(pid_t)snapshot->blocked_tid, described};
@@ -53,8 +85,7 @@ struct python_sample *python_read_blocked(const struct python_process *process,
                                .id_offset = process->layout.thread_id + sizeof(uint64_t),
                                .id = proc_inner_tid(snapshot->blocked_tid)};
     python_begin(&walk);
-    for (unsigned i = 0; i < PYTHON_MAX_THREADS && !python_try_thread(i, &walk); i++)
-        continue;
+    find_thread(&walk, threads);
     for (unsigned i = 0; i < PYTHON_MAX_FRAMES && !python_copy_frame(i, &walk); i++)
         continue;
     uint64_t top_addr = native->frames[native->count - 1].sp;

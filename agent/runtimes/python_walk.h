@@ -11,7 +11,7 @@
 
 #define PYTHON_BARRIER(variable) __asm__ volatile("" : "+r"(variable))
 
-#define PYTHON_MAX_THREADS 1024
+#define PYTHON_MAX_THREADS 4096
 #define PYTHON_OWNED_BY_C_STACK 3
 // The same in every supported version.
 #define PYTHON_OBJECT_TYPE 8
@@ -62,8 +62,10 @@ static long python_try_thread(__attribute__((unused)) __u32 index, struct python
             walk->frame = python_word(walk, walk->cframe + layout->cframe_frame);
     }
     // The state of a thread that has yet to start bears its creator's id, and has no frame.
+    if (walk->frame)
+        return 1;
     walk->thread = python_word(walk, walk->thread + layout->thread_next);
-    return walk->frame != 0;
+    return 0;
 }
 
 // Where the sample now ends, if `size` more bytes fit there.

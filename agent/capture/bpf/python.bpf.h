@@ -25,6 +25,14 @@ struct {
     __type(value, __u64);
 } python_described SEC(".maps");
 
+// By a hash of the thread pointer, where a thread's state was last found: the list can be long.
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, PYTHON_MAX_THREADS);
+    __type(key, __u32);
+    __type(value, __u64);
+} python_threads SEC(".maps");
+
 static __always_inline long python_read(struct python_walk *walk, void *to, __u32 size, __u64 from)
 {
     return bpf_probe_read_user(to, size, (const void *)from);
@@ -60,8 +68,20 @@ static __always_inline __u32 python_copy_frames(struct task_struct *task, __u32 
                                .id_offset = process->layout.thread_id,
                                .id = thread_pointer(task),
                                .id_slack = PTHREAD_SIZE_BOUND};
+    __u32 slot = python_mix(pid, walk.id) % PYTHON_MAX_THREADS;
+    __u64 *last_found = bpf_map_lookup_elem(&python_threads, &slot);
+    if (!last_found)
+        return 0;
+    walk.thread = *last_found;
+    python_try_thread(0, &walk);
+    __u64 found = walk.thread;
     python_begin(&walk);
-    bpf_loop(PYTHON_MAX_THREADS, python_try_thread, &walk, 0);
+    if (!walk.frame) {
+        bpf_loop(PYTHON_MAX_THREADS, python_try_thread, &walk, 0);
+        found = walk.thread;
+    }
     bpf_loop(PYTHON_MAX_FRAMES, python_copy_frame, &walk, 0);
+    // A state that has been freed gives no frames.
+    *last_found = walk.sample->size > sizeof(struct python_sample) ? found : 0;
     return walk.sample->size;
 }
