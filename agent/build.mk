@@ -21,7 +21,7 @@ SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -iquote agent -isystem $(GENERATED) $(LI
 LINK_FLAGS = $(LDFLAGS) -pie -Wl,--as-needed,-z,relro,-z,now $(LDLIBS) $(call library_flags,--libs) -pthread -lm
 
 # What is not part of the executable, such as BPF programs, is listed in SEPARATE_SOURCES.
-SEPARATE_SOURCES = $(wildcard agent/*/bpf/*.bpf.c agent/dist/*.c agent/*/collector/*.c)
+SEPARATE_SOURCES = $(wildcard agent/*/bpf/*.bpf.c agent/dist/*.c)
 AGENT_SOURCES := $(filter-out $(SEPARATE_SOURCES),$(wildcard agent/*/*.c agent/*/*/*.c))
 SCHEMAS := $(patsubst proto/%.proto,%,$(wildcard proto/*.proto))
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/%.o) $(SCHEMAS:%=$(GENERATED)/%.pb-c.o)

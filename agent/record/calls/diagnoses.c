@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "record/calls_state.h"
+#include "record/calls/state.h"
 
 // Of the target's CPU time.
 #define NOTICEABLE_COST 0.1

@@ -1,4 +1,4 @@
-#include "record/calls_files.h"
+#include "record/calls/files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

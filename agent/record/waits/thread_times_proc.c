@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "host/proc.h"
 #include "record/collector.h"
-#include "record/thread_times.h"
+#include "record/waits/thread_times.h"
 
 #define REST_PER_WORK 200
 

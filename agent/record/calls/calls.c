@@ -1,8 +1,8 @@
 // --count-calls: finds the functions in each module of the target, and keeps probes on them.
 #include "base/clock.h"
 #include "host/proc.h"
-#include "record/calls_files.h"
-#include "record/calls_state.h"
+#include "record/calls/files.h"
+#include "record/calls/state.h"
 #include "record/collector.h"
 #include "record/stack_builder.h"
 #include "runtimes/launch.h"

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "record/collector/itt_channel.h"
+#include "record/tasks/library/itt_channel.h"
 
 #define PATIENCE_NS (3 * NS_PER_S)
 

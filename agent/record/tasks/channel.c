@@ -1,4 +1,4 @@
-#include "record/tasks_channel.h"
+#include "record/tasks/channel.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

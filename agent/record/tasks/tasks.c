@@ -1,7 +1,7 @@
 // What a program says of itself through the ITT API: the names of its threads, and its tasks.
 #include "base/clock.h"
 #include "record/collector.h"
-#include "record/tasks_channel.h"
+#include "record/tasks/channel.h"
 
 #define DEEPEST_TASK 64
 #define MOST_THREADS 65536

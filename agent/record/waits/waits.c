@@ -1,7 +1,7 @@
 // The threading analysis: chooses a source of waits, and keeps it and the ledger in step with the
 // recording.
 #include "record/collector.h"
-#include "record/waits_ledger.h"
+#include "record/waits/ledger.h"
 
 #define LONG_WAIT_NS NS_PER_MS
 #define LONGEST_THRESHOLD_NS NS_PER_S

@@ -2,7 +2,7 @@
 // only until the next look.
 #include "base/clock.h"
 #include "naming/hottest.h"
-#include "record/calls_state.h"
+#include "record/calls/state.h"
 
 #define SAMPLES_TO_CHOOSE 300
 #define LEAST_SHARE 0.02

@@ -1,4 +1,4 @@
-#include "record/thread_times.h"
+#include "record/waits/thread_times.h"
 
 #include "base/clock.h"
 

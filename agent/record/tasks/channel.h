@@ -1,8 +1,8 @@
-// The recorder's end of collector/itt_channel.h.
+// The recorder's end of library/itt_channel.h.
 #pragma once
 
-#include "record/collector/itt_channel.h"
 #include "record/launch.h"
+#include "record/tasks/library/itt_channel.h"
 
 struct tasks_channel;
 

@@ -1,4 +1,4 @@
-#include "record/waits_rows.h"
+#include "record/waits/rows.h"
 
 #include "base/clock.h"
 

@@ -1,10 +1,10 @@
-#include "record/waits_deadlock.h"
+#include "record/waits/deadlock.h"
 
 #include <sys/uio.h>
 
 #include "capture/blocked.h"
 #include "host/proc.h"
-#include "record/waits_objects.h"
+#include "record/waits/objects.h"
 
 struct node {
     const struct stuck_thread *thread;

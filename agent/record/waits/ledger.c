@@ -1,9 +1,9 @@
-#include "record/waits_ledger.h"
+#include "record/waits/ledger.h"
 
-#include "record/thread_times.h"
-#include "record/waits_deadlock.h"
-#include "record/waits_objects.h"
-#include "record/waits_rows.h"
+#include "record/waits/deadlock.h"
+#include "record/waits/objects.h"
+#include "record/waits/rows.h"
+#include "record/waits/thread_times.h"
 
 // A piece is at least this share of its wait so far, up to a limit, so idle threads cost few rows.
 #define PIECES_PER_AGE 8

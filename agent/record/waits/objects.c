@@ -1,4 +1,4 @@
-#include "record/waits_objects.h"
+#include "record/waits/objects.h"
 
 #include <arpa/inet.h>
 #include <linux/futex.h>
