@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
+import { pipeline } from "node:stream";
 
 import { Agent } from "../support/agent.js";
 import { HOTLINE, test, waitFor } from "../support/hotline.js";
@@ -76,4 +79,19 @@ test("a remote recording fails if its recorder dies, and can be left if the agen
   agent.process.kill("SIGSTOP");
   await waitFor("its end", () => !stuck.kill("SIGINT"));
   assert.equal(await stuck.exited, "SIGINT");
+});
+
+test("a remote recording rides out a break in the network", async (scratch, context) => {
+  const { pid } = scratch.start(["sleep", 170]);
+  const agent = await Agent.start(scratch);
+  let connections = 0;
+  const relay = net.createServer((socket) => {
+    if ([2, 3].includes(++connections)) socket.destroy();
+    else pipeline(socket, net.connect(agent.port, "127.0.0.1"), socket, () => {});
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  context.after(() => relay.close());
+  const address = `http://127.0.0.1:${relay.address().port}/#token=${agent.token}`;
+  assert.equal(await scratch.start([HOTLINE, "record", "--agent", address, "--pid", pid, "-d", 0.3, "-o", "r.hotline"]).exited, 0);
+  assert.equal(scratch.view("summary").state, "finished");
 });
