@@ -33,7 +33,8 @@ struct {
     __type(value, __u64);
 } python_threads SEC(".maps");
 
-static __always_inline long python_read(struct python_walk *walk, void *to, __u32 size, __u64 from)
+static __always_inline long python_read(__attribute__((unused)) struct python_walk *walk, void *to,
+                                        __u32 size, __u64 from)
 {
     return bpf_probe_read_user(to, size, (const void *)from);
 }
@@ -44,13 +45,15 @@ static __always_inline __u64 *python_slot_of(__u64 id)
     return bpf_map_lookup_elem(&python_described, &slot);
 }
 
-static __always_inline bool python_is_described(struct python_walk *walk, __u64 id)
+static __always_inline bool python_is_described(__attribute__((unused)) struct python_walk *walk,
+                                                __u64 id)
 {
     __u64 *slot = python_slot_of(id);
     return slot && *slot == id;
 }
 
-static __always_inline void python_set_described(struct python_walk *walk, __u64 id)
+static __always_inline void python_set_described(__attribute__((unused)) struct python_walk *walk,
+                                                 __u64 id)
 {
     __u64 *slot = python_slot_of(id);
     if (slot)
