@@ -3,10 +3,10 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/doctor_bundle.h"
-#include "cli/doctor_checks.h"
-#include "cli/doctor_trial.h"
 #include "cli/report.h"
+#include "doctor/bundle.h"
+#include "doctor/checks.h"
+#include "doctor/trial.h"
 #include "host/invoker.h"
 #include "views/views.h"
 

@@ -59,6 +59,7 @@ const struct option_spec record_option_table[] = {
     {"output", 'o', OPTION_PATH, FIELD(output), "FILE",
      "where the result goes; - for standard output"},
     {"quiet", 'q', OPTION_FLAG, FIELD(quiet), NULL, "print no progress and no closing summary"},
+    {"every-module", 0, OPTION_FLAG, FIELD(every_module)},
     {"notify-fd", 0, OPTION_COUNT, FIELD(notify_fd)},
     {0},
 };

@@ -38,6 +38,7 @@ struct record_options {
     GPtrArray *symbol_folders;
     GPtrArray *source_folders;
     bool no_sources;
+    bool every_module; // report on the binaries that no stack passes through, too
 
     char *output;
     bool quiet;

@@ -1,6 +1,7 @@
 #include "record/collector.h"
 
 extern const struct collector_type cpu_scale_collector, sleepers_collector, outcome_collector;
+extern const struct collector_type census_collector;
 extern const struct collector_type runtimes_collector;
 extern const struct collector_type counters_collector;
 extern const struct collector_type usage_collector;
@@ -11,9 +12,9 @@ extern const struct collector_type tasks_collector;
 
 // Runtimes come after all that make stacks at the last flush, which ends their naming.
 static const struct collector_type *const collector_types[] = {
-    &cpu_scale_collector, &counters_collector, &usage_collector, &thread_times_collector,
-    &waits_collector,     &calls_collector,    &tasks_collector, &sleepers_collector,
-    &runtimes_collector,  &outcome_collector,
+    &cpu_scale_collector, &counters_collector, &usage_collector,   &thread_times_collector,
+    &waits_collector,     &calls_collector,    &tasks_collector,   &sleepers_collector,
+    &census_collector,    &runtimes_collector, &outcome_collector,
 };
 
 static void collector_free(void *item)

@@ -3,6 +3,7 @@ import fs from "node:fs";
 
 import { named } from "../support/counters.js";
 import { HOTLINE, NEEDS_ROOT, test } from "../support/hotline.js";
+import { awaitFile, startActs } from "../support/recorder.js";
 
 function examine(scratch, hotline, words = [], options = {}) {
   const { stdout, status } = scratch.run([...hotline, "doctor", "--format", "json", ...words], { ok: false, ...options });
@@ -14,7 +15,7 @@ function examine(scratch, hotline, words = [], options = {}) {
 
 test("as root, every ability works, and the bundle holds no secret", NEEDS_ROOT, (scratch) => {
   const secret = "secret-7f3a91";
-  const env = { ...process.env, HOTLINE_TOKEN: secret, HOTLINE_LOG: "trace" };
+  const env = { ...process.env, HOTLINE_TOKEN: secret, DEBUGINFOD_URLS: `file:///${secret}`, HOTLINE_LOG: "trace" };
   const target = scratch.start([scratch.build("shares"), 100, secret], { env });
   const { ok, check } = examine(scratch, [HOTLINE], ["--pid", target.pid, "--bundle", "b.tgz"], { env });
   assert.ok(ok);
@@ -47,6 +48,14 @@ test("a seccomp filter is told apart from the paranoid level", NEEDS_ROOT, (scra
   assert.match(blind.check("perf").detail, /seccomp filter blocks the perf_event_open/);
   const { stderr } = scratch.run([forbid, "bpf", HOTLINE, "record", "--capture", "bpf", "--", "true"], { ok: false });
   assert.match(stderr, /seccomp filter blocks the bpf/);
+});
+
+test("a library that an idle process has only loaded is checked too", async (scratch) => {
+  const plugin = scratch.build("plugin", ["-shared", "-fPIC", "-s", "-DBODY=body"], "libunused.so");
+  const target = await startActs(scratch, [`keep=${plugin}`, "touch=loaded", "nap=100"]);
+  await awaitFile(scratch, "loaded");
+  const { check } = examine(scratch, [HOTLINE], ["--pid", target.pid]);
+  for (const name of ["symbols", "lines"]) assert.match(check(name).detail, /missing for [^;]*libunused.*found for .*acts/);
 });
 
 test("a stripped program is found to lack symbols and lines", (scratch) => {

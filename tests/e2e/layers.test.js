@@ -7,8 +7,8 @@ import { ROOT } from "../support/hotline.js";
 
 // A folder includes only itself and the folders after it on one of these lines.
 const SHARED = ["result", "options", "events", "host", "diagnose", "base"];
-const RECORD_SIDE = ["cli", "import", "record", "capture", "naming", "runtimes", "symbols", "unwind", "process", "binary", ...SHARED];
-const READ_SIDE = ["cli", "server", "export", "views", "profile", ...SHARED];
+const RECORD_SIDE = ["cli", "doctor", "import", "record", "capture", "naming", "runtimes", "symbols", "unwind", "process", "binary", ...SHARED];
+const READ_SIDE = ["cli", "doctor", "server", "export", "views", "profile", ...SHARED];
 
 function mayInclude(folder, other) {
   return [RECORD_SIDE, READ_SIDE].some((side) => side.includes(folder) && side.indexOf(other) >= side.indexOf(folder));
