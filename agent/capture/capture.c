@@ -33,6 +33,7 @@ struct capture {
     struct event_set *samples;
     struct event_set *tasks;
     struct bpf_sampler *bpf;
+    GHashTable *in_exec; // the pids that have begun an exec, and mapped nothing yet
 
     uint64_t reported_lost;
     uint64_t throttled_ns;
@@ -92,6 +93,20 @@ static void receive_sample(void *context, uint32_t cpu, const void *data, size_t
         pass_sample(capture, &record);
 }
 
+// An exec that makes a process not dumpable takes that process's own events off it, before the
+// program is mapped. The kernel tells of that as it does of an exit.
+static bool is_detachment(struct capture *capture, const struct capture_record *record)
+{
+    void *pid = GINT_TO_POINTER(record->pid);
+    if (record->kind == RECORD_EXEC)
+        g_hash_table_add(capture->in_exec, pid);
+    else if (record->kind == RECORD_LOST)
+        g_hash_table_remove_all(capture->in_exec);
+    else if (record->kind == RECORD_MAPPING || record->kind == RECORD_EXIT)
+        return g_hash_table_remove(capture->in_exec, pid) && record->kind == RECORD_EXIT;
+    return false;
+}
+
 static void receive_task_record(void *context, uint32_t cpu, const void *data, size_t size)
 {
     struct capture *capture = context;
@@ -100,6 +115,9 @@ static void receive_task_record(void *context, uint32_t cpu, const void *data, s
                             &record))
         return;
     record.cpu = cpu;
+    record.detached = is_detachment(capture, &record);
+    if (record.detached && capture->cpu_wide)
+        return;
     if (record.kind == RECORD_EXIT)
         event_set_forget_thread(capture->samples, (uint32_t)record.tid);
     capture->sink.receive(capture->sink.context, &record);
@@ -185,7 +203,8 @@ static struct error *start(struct capture *capture, enum capture_source source, 
         rings.bytes = sample_ring_bytes(capture->plan, PERF_SAMPLE_BYTES);
         rings.least_bytes = SMALLEST_SAMPLE_RING_BYTES;
     }
-    return event_set_map_rings(capture->samples, capture->drain, rings);
+    TRY(event_set_map_rings(capture->samples, capture->drain, rings));
+    return drain_start(capture->drain);
 }
 
 struct error *capture_create(enum capture_source source, const struct plan *plan, bool everything,
@@ -202,6 +221,7 @@ struct error *capture_create(enum capture_source source, const struct plan *plan
         .drain = drain_create(plan->interval_ns),
         .samples = event_set_create(),
         .tasks = event_set_create(),
+        .in_exec = g_hash_table_new(NULL, NULL),
         .throttled_since_ns = g_new0(uint64_t, cpus_possible_count()),
         .slowdown = 1,
         .earlier_slowdown = 1,
@@ -222,6 +242,7 @@ void capture_destroy(struct capture *capture)
     event_set_destroy(capture->samples);
     event_set_destroy(capture->tasks);
     bpf_sampler_destroy(capture->bpf);
+    g_hash_table_unref(capture->in_exec);
     g_free(capture->throttled_since_ns);
     g_free(capture);
 }

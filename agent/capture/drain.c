@@ -1,5 +1,6 @@
 #include "capture/drain.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <pthread.h>
 #include <sys/epoll.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "host/refusal.h"
 
 #define IDLE_ROUND_MS 100
 // A record is stamped before it is written; this is long enough to write one.
@@ -169,8 +171,15 @@ struct drain *drain_create(uint64_t interval_ns)
     drain->batches = g_async_queue_new_full(batch_free);
     drain->spare_blocks = g_async_queue_new_full(g_free);
     drain_watch(drain, drain->stop_fd, DRAIN_FILLING);
-    drain->thread = g_thread_new("drain", run_rounds, drain);
     return drain;
+}
+
+struct error *drain_start(struct drain *drain)
+{
+    if (drain->epoll_fd < 0 || drain->stop_fd < 0 || drain->ready_fd < 0)
+        return refusal_explain(REQUEST_THREAD, EMFILE, 0);
+    drain->thread = g_thread_try_new("drain", run_rounds, drain, NULL);
+    return drain->thread ? NULL : refusal_explain(REQUEST_THREAD, EAGAIN, 0);
 }
 
 void drain_destroy(struct drain *drain)
@@ -179,7 +188,8 @@ void drain_destroy(struct drain *drain)
         return;
     drain->stopping = true;
     eventfd_write(drain->stop_fd, 1);
-    g_thread_join(drain->thread);
+    if (drain->thread)
+        g_thread_join(drain->thread);
     g_async_queue_unref(drain->batches);
     g_async_queue_unref(drain->spare_blocks);
     g_ptr_array_unref(drain->rings);

@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "diagnose/error.h"
+
 struct drain;
 struct drain_batch;
 
@@ -28,6 +30,7 @@ struct drain_ring {
 
 // The longer the time between samples, the less often it wakes.
 struct drain *drain_create(uint64_t interval_ns);
+struct error *drain_start(struct drain *drain);
 // Also destroys the rings. Nothing is delivered any more.
 void drain_destroy(struct drain *drain);
 

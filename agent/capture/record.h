@@ -59,6 +59,7 @@ struct capture_record {
     pid_t pid, tid;
     uint32_t cpu;
     uint64_t perf_id; // the kernel's id of the event that wrote it, if it was asked for
+    bool detached;    // an EXIT that only ends the events on a process, which lives on
     union {
         struct captured_sample sample;
         struct captured_mapping mapping;

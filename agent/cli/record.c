@@ -10,6 +10,7 @@
 #include "record/loop.h"
 #include "record/progress.h"
 #include "record/recorder.h"
+#include "record/signals.h"
 
 // With a command, the other statuses are the command's own.
 #define EXIT_OWN_FAILURE 125
@@ -78,6 +79,7 @@ static bool record(struct recording *recording)
     bool on_terminal = !quiet && isatty(STDERR_FILENO);
     if (!quiet)
         print_opening(recording);
+    signals_on_leaving(status_line_remove);
     loop_run(recording, on_terminal ? show_progress : NULL);
     status_line_remove();
     const struct error *failure = result_writer_failure(recording->writer);
@@ -89,14 +91,13 @@ static bool record(struct recording *recording)
 
 static int wait_for_command(struct launch *launch, bool quiet)
 {
-    if (!quiet && !launch_has_ended(launch))
+    if (launch_has_ended(launch))
+        return launch_wait(launch);
+    // Ctrl-C is the command's to act on. Another SIGTERM ends the wait, and leaves it running.
+    signals_yield_to_terminate();
+    if (!quiet)
         fprintf(stderr, "hotline: the result is finished; waiting for pid %d to end\n",
                 launch->pid);
-    // Ctrl-C is the command's to act on. Another SIGTERM ends the wait, and leaves it running.
-    sigset_t terminate;
-    sigemptyset(&terminate);
-    sigaddset(&terminate, SIGTERM);
-    sigprocmask(SIG_UNBLOCK, &terminate, NULL);
     return launch_wait(launch);
 }
 
@@ -104,8 +105,11 @@ static int refuse(struct error *error, const struct record_options *options, str
 {
     notify(options, error, NULL);
     bool never_ran = error->code == CODE_TARGET_EXEC_FAILED;
+    bool interrupted = error->code == CODE_INTERRUPTED;
     int own_status = command_finish(error);
     int command_status = launch->pid ? launch_wait(launch) : 0;
+    if (interrupted)
+        signals_unblock();
     if (never_ran)
         return launch->pid ? command_status : EXIT_CANNOT_RUN;
     return options->command && own_status != EXIT_USAGE ? EXIT_OWN_FAILURE : own_status;

@@ -14,13 +14,15 @@
 #define SCROLL_ALL_ROWS "\033[r"
 #define GO_TO_ROW "\033[%u;1H"
 
-static bool is_shown;
-static unsigned own_row; // 0 while the line is on the cursor's row
+// Atomic, since the line is also removed from the thread that takes signals.
+static _Atomic bool is_shown;
+static _Atomic unsigned own_row; // 0 while the line is on the cursor's row
 
 void status_line_remove(void)
 {
-    if (own_row)
-        fprintf(stderr, SAVE_CURSOR SCROLL_ALL_ROWS GO_TO_ROW ERASE_ROW RESTORE_CURSOR, own_row);
+    unsigned row = own_row;
+    if (row)
+        fprintf(stderr, SAVE_CURSOR SCROLL_ALL_ROWS GO_TO_ROW ERASE_ROW RESTORE_CURSOR, row);
     else if (is_shown)
         fputs(ERASE_ROW, stderr);
     is_shown = false;

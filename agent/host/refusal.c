@@ -226,6 +226,8 @@ static char *describe(enum kernel_request request, uint32_t pid)
         return g_strdup("cannot map a sample buffer");
     case REQUEST_BPF:
         return g_strdup("cannot load a BPF program");
+    case REQUEST_THREAD:
+        return g_strdup("cannot start a thread");
     default:
         return g_strdup_printf("cannot inspect pid %u", pid);
     }
@@ -267,6 +269,10 @@ struct error *refusal_explain(enum kernel_request request, int error_number, uin
         (error_number == ESRCH || (error_number == ENOENT && request == REQUEST_PROCESS)))
         return error_new(CODE_TARGET_NOT_FOUND, "look its pid up with: ps -e -o pid,comm",
                          "%s: there is no such process", what);
+    if (request == REQUEST_THREAD)
+        return error_new(CODE_RESOURCE_LIMIT,
+                         "raise ulimit -u, or the cgroup's pids.max (--pids-limit, TasksMax=)",
+                         "%s: the limit on processes, or memory, is used up", what);
     if (request == REQUEST_RING && error_number == EPERM)
         return out_of_locked_memory(&refusal);
     if (error_number == EACCES || error_number == EPERM || error_number == ENOSYS)

@@ -12,6 +12,7 @@ enum kernel_request {
     REQUEST_CPU_EVENT,    // perf_event_open on a whole CPU
     REQUEST_RING,         // mmap of an event's ring
     REQUEST_BPF,          // making a BPF map, or loading or attaching a program
+    REQUEST_THREAD,       // one of our own
     REQUEST_PROCESS,      // reading a process's mappings, memory or root folder
 };
 

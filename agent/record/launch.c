@@ -53,8 +53,6 @@ static struct error *run(const struct launch_settings *settings, const struct pa
                          "cannot run the command in %s: %m", settings->cwd);
     for (unsigned i = 0; i < settings->env->len; i++)
         putenv(settings->env->pdata[i]);
-    if (settings->stdout_is_taken)
-        dup2(STDERR_FILENO, STDOUT_FILENO);
 
     g_ptr_array_add(settings->words, NULL);
     char **words = (char **)settings->words->pdata;

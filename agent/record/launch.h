@@ -12,7 +12,6 @@ struct launch_settings {
     GPtrArray *env;       // "K=V", on top of our own environment
     const char *cwd;      // NULL for ours
     const char *user;     // NULL for ours
-    bool stdout_is_taken; // by the result, so the command's goes to standard error
     sigset_t signal_mask; // as we were started
 };
 

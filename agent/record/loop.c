@@ -1,14 +1,13 @@
 #include "record/loop.h"
 
 #include <poll.h>
-#include <sys/signalfd.h>
 
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "record/collector.h"
 #include "record/control_server.h"
 #include "record/intake.h"
 #include "record/progress.h"
+#include "record/signals.h"
 #include "result/file.h"
 
 #define POLL_NS (50 * NS_PER_MS)
@@ -18,39 +17,11 @@
 // A frame that does not fit is lost whole, so those near the data limit are kept small.
 #define NEAR_LIMIT_BYTES 1000000
 
-static sigset_t handled_signals;
-
-void loop_block_signals(bool launches, sigset_t *previous)
-{
-    sigemptyset(&handled_signals);
-    sigaddset(&handled_signals, SIGINT);
-    sigaddset(&handled_signals, SIGTERM);
-    sigaddset(&handled_signals, SIGCHLD);
-    // Ctrl-\ is meant for the command: a JVM answers it with a thread dump and goes on.
-    if (launches)
-        sigaddset(&handled_signals, SIGQUIT);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&handled_signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &handled_signals, previous);
-}
-
 struct loop {
     struct recording *recording;
     uint64_t next_poll_ns, resume_at_ns;
     unsigned polls, ticks;
 };
-
-static void read_signal(struct recording *recording, int signal_fd)
-{
-    struct signalfd_siginfo signal;
-    if (read(signal_fd, &signal, sizeof(signal)) != sizeof(signal) || signal.ssi_signo == SIGQUIT)
-        return;
-    if (signal.ssi_signo != SIGCHLD)
-        progress_finish(recording, "stopped");
-    else if (recording->launch.pid && launch_has_ended(&recording->launch))
-        progress_finish(recording, "target-exited");
-}
 
 static bool frame_is_due(const struct loop *loop)
 {
@@ -73,12 +44,21 @@ static void tick(struct loop *loop)
     }
 }
 
+static bool target_has_ended(struct recording *recording)
+{
+    if (recording->launch.pid)
+        return launch_has_ended(&recording->launch);
+    return recording->target.kind == TARGET_PIDS && members_have_ended(recording->members);
+}
+
 static void stop_if_over(struct recording *recording)
 {
     const struct error *failure = result_writer_failure(recording->writer);
-    if (failure)
+    if (signals_take())
+        progress_finish(recording, "stopped");
+    else if (failure)
         progress_finish(recording, code_name(failure->code));
-    else if (recording->target.kind == TARGET_PIDS && members_have_ended(recording->members))
+    else if (target_has_ended(recording))
         progress_finish(recording, "target-exited");
 }
 
@@ -120,7 +100,6 @@ static void keep_time(struct loop *loop, void (*show)(const struct recording *re
 
 void loop_run(struct recording *recording, void (*show)(const struct recording *recording))
 {
-    AUTO_FD int signal_fd = signalfd(-1, &handled_signals, SFD_CLOEXEC | SFD_NONBLOCK);
     uint64_t resume_after_ns = recording->options->resume_after_ns;
     struct loop loop = {
         .recording = recording,
@@ -129,14 +108,15 @@ void loop_run(struct recording *recording, void (*show)(const struct recording *
     };
     struct drain *drain = capture_drain(recording->capture);
     while (!recording->stop_reason) {
-        struct pollfd watched[] = {
-            {drain_ready_fd(drain), POLLIN}, {signal_fd, POLLIN}, {recording->control_fd, POLLIN}};
+        struct pollfd watched[] = {{drain_ready_fd(drain), POLLIN},
+                                   {signals_fd(), POLLIN},
+                                   {recording->control_fd, POLLIN}};
         uint64_t now_ns = clock_now_ns();
         uint64_t wake_ns = MIN(MIN(loop.next_poll_ns, loop.resume_at_ns), end_time_ns(recording));
         struct timespec wait = {.tv_nsec = (long)(MAX(wake_ns, now_ns) - now_ns)};
         ppoll(watched, G_N_ELEMENTS(watched), &wait, NULL);
         if (watched[1].revents)
-            read_signal(recording, signal_fd);
+            stop_if_over(recording);
         else if (watched[2].revents)
             control_server_answer(recording->control_fd, recording);
         if (watched[0].revents && !recording->stop_reason)

@@ -4,8 +4,5 @@
 
 #include "record/recording.h"
 
-// Before any thread starts. `previous` gets the mask as it was.
-void loop_block_signals(bool launches, sigset_t *previous);
-
 // Returns when the result is finished. `show` is called a few times a second, and may be NULL.
 void loop_run(struct recording *recording, void (*show)(const struct recording *recording));

@@ -8,6 +8,7 @@ struct member {
     uint64_t started_ns;  // as /proc has it; 0 until read
     struct cpu_time used; // with the children that it has waited for
     bool stirred;         // since the last reading
+    bool refused;         // remembered only so that it is not tried again
     bool ended;
     bool gone; // and no longer in /proc
 };
@@ -74,6 +75,19 @@ void members_add(struct members *members, uint32_t pid, uint64_t since_ns)
     read_member(insert(members, pid, 0, since_ns));
 }
 
+void members_refuse(struct members *members, uint32_t pid)
+{
+    find(members, pid)->refused = true;
+}
+
+bool members_adopt(struct members *members, uint32_t pid, uint64_t since_ns)
+{
+    if (find(members, pid))
+        return false;
+    members_add(members, pid, since_ns);
+    return true;
+}
+
 void members_remove(struct members *members, uint32_t pid)
 {
     g_hash_table_remove(members->by_pid, GUINT_TO_POINTER(pid));
@@ -85,13 +99,18 @@ bool members_contain(const struct members *members, uint32_t pid)
     return member && !member->gone;
 }
 
+static bool counts_at(const struct member *member, uint64_t time_ns)
+{
+    return member && !member->refused && member->since_ns <= time_ns;
+}
+
 static bool admit_process(struct members *members, const struct capture_record *record)
 {
     const struct member *known = find(members, (uint32_t)record->pid);
     if (known && known->since_ns > record->time_ns)
         return false;
     const struct member *parent = find(members, (uint32_t)record->parent.pid);
-    if (members->everything || (parent && parent->since_ns <= record->time_ns)) {
+    if (members->everything || counts_at(parent, record->time_ns)) {
         insert(members, (uint32_t)record->pid, (uint32_t)record->parent.pid, record->time_ns);
         return true;
     }
@@ -109,7 +128,7 @@ bool members_admit(struct members *members, const struct capture_record *record)
     if (members->everything && !find(members, (uint32_t)record->pid))
         members_add(members, (uint32_t)record->pid, 0);
     struct member *member = find(members, (uint32_t)record->pid);
-    if (!member || member->since_ns > record->time_ns)
+    if (!counts_at(member, record->time_ns))
         return false;
     member->stirred = true;
     return true;
@@ -126,7 +145,7 @@ GArray *members_living(const struct members *members)
     GHashTableIter all;
     g_hash_table_iter_init(&all, members->by_pid);
     for (const struct member *member; g_hash_table_iter_next(&all, NULL, (void **)&member);)
-        if (!member->ended)
+        if (!member->ended && !member->refused)
             g_array_append_val(pids, member->pid);
     g_array_sort(pids, compare_pids);
     return pids;
@@ -138,7 +157,9 @@ bool members_have_ended(const struct members *members)
     g_hash_table_iter_init(&all, members->by_pid);
     for (const struct member *member; g_hash_table_iter_next(&all, NULL, (void **)&member);) {
         struct member now = *member;
-        if (!now.ended && now.stirred)
+        // Also one that is quiet: the record of an exit comes before the memory is freed, which
+        // can take seconds, and one whose events were taken off it has no such record.
+        if (!now.ended)
             read_member(&now);
         if (!now.ended)
             return false;
@@ -150,6 +171,8 @@ static void update(struct members *members, struct member *member)
 {
     struct cpu_time before = member->used;
     read_member(member);
+    if (member->refused)
+        return;
     struct member *parent = member->gone ? find(members, member->parent_pid) : NULL;
     // From now on its time is part of its parent's.
     if (parent)

@@ -18,6 +18,10 @@ void members_destroy(struct members *members);
 
 // Its records count from `since_ns` on, and its CPU time from now.
 void members_add(struct members *members, uint32_t pid, uint64_t since_ns);
+// For a member that cannot be sampled: it stays known, but neither its records nor its time count.
+void members_refuse(struct members *members, uint32_t pid);
+// Adds it unless it is known, and tells whether it did.
+bool members_adopt(struct members *members, uint32_t pid, uint64_t since_ns);
 void members_remove(struct members *members, uint32_t pid);
 bool members_contain(const struct members *members, uint32_t pid);
 

@@ -1,47 +1,36 @@
 // Tells of the ways in which a target slips away: a library that the loader could not find, a
-// change of user that drops the events, and a command that ends but leaves its work running.
+// program whose exec drops the events, and a command that ends but leaves its work running.
 #include "base/clock.h"
 #include "host/proc.h"
 #include "record/collector.h"
 #include "record/exec_failure.h"
 
 #define LOADER_FAILURE_STATUS 127
+// A script may run sudo a thousand times.
+#define MOST_TOLD 3
 
-static void check_detachment(struct recording *recording, uint32_t pid)
-{
-    struct proc_status status;
-    struct proc_stat stat;
-    if (!proc_read_status(pid, &status) || !proc_read_stat(pid, 0, &stat))
-        return;
-    bool gained_rights = status.effective_uid != status.uid || status.effective_gid != status.gid ||
-                         (geteuid() != 0 && (status.uid != geteuid() || status.capabilities));
-    if (gained_rights)
-        diagnoses_add(recording->diagnoses, CODE_TARGET_DETACHED, SEVERITY_WARNING,
-                      "record as root, with the bpf source: sudo hotline record ...",
-                      "Pid %u (%s) ran a program that gains privileges, so the kernel took the "
-                      "events off it. "
-                      "Nothing that it did after %.2f s was sampled.",
-                      pid, stat.name,
-                      seconds_from_ns(pipeline_time(recording->pipeline, clock_now_ns())));
-}
+struct outcome {
+    char last_program[64]; // the name in the latest exec
+    pid_t last_exec_pid;
+    unsigned detachments;
+};
 
-// To the perf source such an exec looks like an exit.
 static void observe(void *state, struct recording *recording, const struct capture_record *record)
 {
-    GArray **suspects = state;
-    if (record->kind != RECORD_EXIT || record->pid != record->tid ||
-        capture_bpf(recording->capture))
+    struct outcome *outcome = state;
+    if (record->kind == RECORD_EXEC) {
+        g_strlcpy(outcome->last_program, record->name, sizeof(outcome->last_program));
+        outcome->last_exec_pid = record->pid;
+    }
+    if (record->kind != RECORD_EXIT || !record->detached || ++outcome->detachments > MOST_TOLD)
         return;
-    if (!*suspects)
-        *suspects = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_array_append_val(*suspects, record->pid);
-}
-
-static void check_suspects(void *state, struct recording *recording)
-{
-    g_autoptr(GArray) suspects = g_steal_pointer((GArray **)state);
-    for (unsigned i = 0; suspects && i < suspects->len; i++)
-        check_detachment(recording, g_array_index(suspects, uint32_t, i));
+    diagnoses_add(recording->diagnoses, CODE_TARGET_DETACHED, SEVERITY_WARNING,
+                  "record as root, with the bpf source: sudo hotline record ...",
+                  "Pid %d ran %s, which is setuid, holds capabilities or may not be read, so the "
+                  "kernel took the events off it. Nothing that it did after %.2f s was sampled.",
+                  record->pid,
+                  record->pid == outcome->last_exec_pid ? outcome->last_program : "a program",
+                  seconds_from_ns(pipeline_time(recording->pipeline, record->time_ns)));
 }
 
 static void check_libraries(struct recording *recording)
@@ -72,24 +61,17 @@ static void check_survivors(struct recording *recording)
         "keep the command in the foreground, or attach: hotline record --pid %u -d 30", pid);
 }
 
-static void flush(void *state, struct recording *recording, G_GNUC_UNUSED uint64_t now_ns)
+static void flush(G_GNUC_UNUSED void *state, struct recording *recording,
+                  G_GNUC_UNUSED uint64_t now_ns)
 {
-    check_suspects(state, recording);
     if (!recording->stop_reason || !recording->launch.has_ended)
         return;
     check_libraries(recording);
     check_survivors(recording);
 }
 
-static void destroy(void *state)
-{
-    g_clear_pointer((GArray **)state, g_array_unref);
-}
-
 const struct collector_type outcome_collector = {
-    .state_size = sizeof(GArray *),
+    .state_size = sizeof(struct outcome),
     .observe = observe,
-    .poll = check_suspects,
     .flush = flush,
-    .destroy = destroy,
 };

@@ -6,12 +6,13 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "host/invoker.h"
+#include "host/surroundings.h"
 #include "record/collector.h"
 #include "record/control_server.h"
 #include "record/header.h"
 #include "record/intake.h"
-#include "record/loop.h"
 #include "record/progress.h"
+#include "record/signals.h"
 #include "result/file.h"
 
 static struct error *create_result(struct recording *recording)
@@ -20,8 +21,11 @@ static struct error *create_result(struct recording *recording)
     TRY(output ? result_create(output, &recording->result_fd)
                : result_create_numbered(NULL, recording->plan->analysis->suffix, &recording->path,
                                         &recording->result_fd));
-    if (g_strcmp0(output, "-") == 0)
+    if (g_strcmp0(output, "-") == 0) {
+        // The stream is now the result's alone, and ends with it even if the command runs on.
+        dup2(STDERR_FILENO, STDOUT_FILENO);
         return NULL;
+    }
     if (output)
         recording->path = g_strdup(output);
     invoker_give(recording->result_fd);
@@ -37,8 +41,7 @@ static struct error *fork_command(struct recording *recording, const sigset_t *s
         g_ptr_array_add(words, g_strdup(*word));
     if (options->env)
         g_ptr_array_extend(env, options->env, (GCopyFunc)(void *)g_strdup, NULL);
-    struct launch_settings settings = {
-        words, env, options->cwd, options->user, !recording->path, *signal_mask};
+    struct launch_settings settings = {words, env, options->cwd, options->user, *signal_mask};
     COLLECTORS_CALL(recording, prepare_launch, &settings);
     TRY(launch_prepare(&settings, &recording->launch));
     recording->awaits_exec = true;
@@ -153,7 +156,8 @@ static struct error *start(struct recording *recording)
 {
     const struct record_options *options = recording->options;
     sigset_t first_mask;
-    loop_block_signals(options->command != NULL, &first_mask);
+    signals_block(options->command != NULL, &first_mask);
+    TRY(surroundings_check());
     TRY(plan_create(options->analysis, options->events, record_options_interval_ns(options),
                     recording->diagnoses, &recording->plan));
     struct naming_options naming = naming_options_of(options);
@@ -166,6 +170,7 @@ static struct error *start(struct recording *recording)
     adjust_own_process();
     raise_priority();
     TRY(start_parts(recording));
+    TRY(signals_watch());
 
     members_read_time(recording->members, true);
     progress_begin(recording);

@@ -21,6 +21,11 @@ struct recording {
     struct launch launch; // its pid is 0 when attached
     bool awaits_exec;     // until then, the launched process is still a copy of us
     struct members *members;
+    struct {
+        uint64_t reloaded_ns;  // when the members' mappings were last read again, after a loss
+        uint64_t next_scan_ns; // for an open target
+        unsigned refused_newcomers;
+    } intake;
 
     char *path; // NULL for standard output
     char *uuid;

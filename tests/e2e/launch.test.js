@@ -1,7 +1,8 @@
 // A launched command cannot tell, and whatever goes wrong with it is named.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
-import { AS_NOBODY, HOTLINE, NEEDS_ROOT, diagnosis, test, waitFor } from "../support/hotline.js";
+import { AS_NOBODY, HOTLINE, NEEDS_ROOT, diagnosis, sleep, test, waitFor } from "../support/hotline.js";
 import { awaitFile, buildPlugin, startActs, startNappers, startRecorder, touch } from "../support/recorder.js";
 
 function assertRefused(scratch, done, status, code, evidence) {
@@ -83,6 +84,45 @@ test("a setuid program that drops the events is reported", NEEDS_ROOT, (scratch,
   assert.equal(diagnosis(scratch.view("summary"), "target-detached").severity, "warning");
 });
 
+test("so is a program that may be run but not read, whether launched or attached to", NEEDS_ROOT, async (scratch) => {
+  fs.chmodSync(scratch.path(scratch.build("acts")), 0o711);
+  const nobody = scratch.unprivileged();
+  const job = "./acts touch=up await=go";
+  const recorder = await startRecorder(scratch, ["sh", "-c", `echo $$ >pid; exec ${job}`], { hotline: nobody });
+  await awaitFile(scratch, "up");
+  const pid = fs.readFileSync(scratch.path("pid"), "utf8").trim();
+  assert.match(scratch.run([...nobody, "record", "--pid", pid], { ok: false }).stderr, /no-permission.*not dumpable/);
+  touch(scratch, "go");
+  assert.equal(await recorder.exited, 0);
+  assert.match(diagnosis(scratch.view("summary"), "target-detached").message, /ran acts, .*may not be read/);
+});
+
+test("a signal that comes before the recording has begun keeps the command from running", (scratch) => {
+  const pending = ["env", "--block-signal=TERM", "bash", "-c", 'kill -TERM $$; exec "$@"', "sh"];
+  const done = scratch.run([...pending, HOTLINE, "record", "-o", "r.hotline", "touch", "ran"], { ok: false });
+  assert.equal(done.signal, "SIGTERM", done.stderr);
+  assert.deepEqual(fs.readdirSync(scratch.folder), []);
+});
+
+test("a result on standard output ends with the recording, not with the command", async (scratch) => {
+  const words = [HOTLINE, "record", "-o", "-", "-d", "0.1s", scratch.build("acts"), "await=go"];
+  const recorder = scratch.start(words, { stdio: ["ignore", "pipe", "ignore"] });
+  await once(recorder.stdout.resume(), "end");
+  touch(scratch, "go");
+  assert.equal(await recorder.exited, 0);
+});
+
+test("a further SIGTERM ends a recorder whose output nobody reads", async (scratch) => {
+  const target = await startActs(scratch, ["late=60"]);
+  scratch.run(["mkfifo", "pipe"]);
+  const job = `exec 4<>pipe; dd if=/dev/zero of=pipe bs=4k oflag=nonblock; exec ${HOTLINE} record -o - --pid ${target.pid} >pipe`;
+  const recorder = scratch.start(["sh", "-c", job]);
+  const threads = () => scratch.run(["sh", "-c", `cat /proc/${recorder.pid}/task/*/comm`], { ok: false }).stdout;
+  await waitFor("the recorder's start", () => /signals/.test(threads()));
+  while (recorder.kill("SIGTERM")) await sleep(100);
+  assert.equal(await recorder.exited, "SIGTERM");
+});
+
 for (const stop of ["duration", "SIGINT", "SIGTERM"]) {
   test(`after ${stop} the result is finished, and the command is waited for`, async (scratch) => {
     const command = ["sh", "-c", `${scratch.build("acts")} touch=up await=go; exit 9`];
@@ -115,6 +155,31 @@ test("each refusal by the kernel names its own cause", NEEDS_ROOT, async (scratc
   const cramped = record(["prlimit", "--nofile=32:32", HOTLINE], ...attach);
   assertRefused(scratch, cramped, 1, "resource-limit", /descriptors|open files/);
   assert.equal(record(["prlimit", "--nofile=32:16384", HOTLINE], ...attach).status, 0);
+});
+
+test("a /proc or a clock that is not the kernel's view of us is named, with a fix that works", NEEDS_ROOT, (scratch) => {
+  const under = (...words) => scratch.run([...words, HOTLINE, "record", "-o", "r.hotline", "true"], { ok: false });
+  const [pids, time] = [["unshare", "--pid", "--fork"], ["unshare", "--time", "--monotonic=1000", "--fork"]];
+  assertRefused(scratch, under(...pids), 125, "no-permission", /another pid namespace[^]*unshare --mount-proc/);
+  if (fs.existsSync("/proc/self/timens_offsets")) {
+    assertRefused(scratch, under(...time), 125, "no-permission", /by 1000 s[^]*--monotonic=0/);
+    assert.equal(under(...time, "unshare", "--time", "--monotonic=0", "--fork").status, 0);
+    fs.rmSync(scratch.path("r.hotline"));
+  }
+  assert.equal(under(...pids, "unshare", "--mount-proc").status, 0);
+});
+
+test("when a user's locked memory is used up, the refusal says so", NEEDS_ROOT, async (scratch) => {
+  // The allowance is each user's, so this one is nobody else's.
+  const id = 100000 + process.pid;
+  const cramped = ["prlimit", "--memlock=0:0", "setpriv", `--reuid=${id}`, `--regid=${id}`, "--clear-groups", scratch.unprivileged().at(-1)];
+  for (let held = 0; held < 20; held++) {
+    const done = scratch.run([...cramped, "record", "-o", "r.hotline", "true"], { ok: false });
+    if (done.status) return assertRefused(scratch, done, 125, "resource-limit", /locked memory/);
+    fs.rmSync(scratch.path("r.hotline"));
+    await startRecorder(scratch, ["sleep", 100], { output: `${held}.hotline`, hotline: cramped });
+  }
+  assert.fail("locked memory never ran out");
 });
 
 test("little locked memory means smaller rings, not a refusal", (scratch) => {

@@ -135,6 +135,23 @@ testOnBothSources("samples that find no room are counted and shown", async (scra
   diagnosis(summary, "samples-lost");
 });
 
+testOnBothSources("a child is counted even if the record of its fork was lost", async (scratch, source) => {
+  const job = "./acts touch=up await=go flood=10000; ./acts touch=forked await=on late=0.3";
+  scratch.build("acts");
+  // On one CPU, so that the fork's record meets the ring that was filled.
+  const cpu = /Cpus_allowed_list:\s*(\d+)/.exec(fs.readFileSync("/proc/self/status", "utf8"))[1];
+  const recorder = await startRecorder(scratch, [...source, "taskset", "-c", cpu, "sh", "-c", `${job}; true`]);
+  await awaitFile(scratch, "up");
+  recorder.kill("SIGSTOP");
+  touch(scratch, "go");
+  await awaitFile(scratch, "forked");
+  recorder.kill("SIGCONT");
+  ctl(scratch, "mark", "caught up");
+  touch(scratch, "on");
+  assert.equal(await recorder.exited, 0);
+  assertNear("late", secondsIn(scratch, "late"), 0.3, 0.1);
+});
+
 test("a rate that would stall the target is lowered, and times stay right", NEEDS_ROOT, (scratch) => {
   scratch.record(["--interval", "0.01ms", "--", scratch.build("acts"), "late=0.3"]);
   diagnosis(scratch.view("summary"), "throttled");

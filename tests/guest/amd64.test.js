@@ -41,6 +41,8 @@ test("Debian's amd64 kernel", { ...NEEDS_X86, timeout: 900_000 }, async (scratch
     paranoid: "as_nobody hotline record -- true",
     doctor: "as_nobody hotline doctor --format json",
     perf: `sysctl -q kernel.perf_event_paranoid=2; as_nobody ${record("perf", `-- ${program} 2`)}`,
+    yama: `sysctl -q kernel.yama.ptrace_scope=1
+      as_nobody sh -c 'sleep 100 & ${record("yama", "--pid $! -d 1")}; kill $!'`,
     tracepoint: `mount -t tracefs none /sys/kernel/tracing
       ${record("tracepoint", "-e sched:sched_process_fork -- sh -c 'for i in 1 2 3; do /bin/true & wait; done'")}`,
     containers: CONTAINERS,
@@ -72,7 +74,8 @@ test("Debian's amd64 kernel", { ...NEEDS_X86, timeout: 900_000 }, async (scratch
     assert.match(named(JSON.parse(steps.doctor.stdout).rows, "name", "perf").detail, /perf_event_paranoid is 3/);
   });
 
-  await t.test("so are a user namespace and lockdown", () => {
+  await t.test("so are the ptrace scope, a user namespace and lockdown", () => {
+    assert.match(diagnosis(view("summary", "yama"), "no-permission").message, /ptrace_scope is 1/);
     assert.match(steps.nested.stderr, /root in a user namespace does not count/);
     const summary = view("summary", "lockdown");
     assert.match(diagnosis(summary, "capture-fallback").message, /locked down/);

@@ -7,6 +7,7 @@
 //   load=LIB          calls plugin_work in the library for 0.3 s, then unloads it
 //   keep=LIB          loads the library; `use` calls it for 0.3 s
 //   churn=S           forks, maps and starts threads for S seconds
+//   flood=N           makes N executable mappings, one after the other
 //   leave=S           the main thread exits, while another spends S seconds in `late`
 //   crash             dies of SIGSEGV in fall_over
 #include <dlfcn.h>
@@ -75,12 +76,23 @@ static void run_threads(void *(*body)(void *))
         pthread_join(threads[i], NULL);
 }
 
+static void map_briefly(void)
+{
+    munmap(mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+}
+
+static void flood(void)
+{
+    for (int i = 0; i < (int)amount; i++)
+        map_briefly();
+}
+
 static void churn(void)
 {
     for (double end = clock_seconds(CLOCK_MONOTONIC) + amount;
          clock_seconds(CLOCK_MONOTONIC) < end;) {
         run_threads(brief);
-        munmap(mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+        map_briefly();
         if (fork() == 0)
             _exit(0);
         wait(NULL);
@@ -128,6 +140,8 @@ static void act(const char *word)
         run_threads(take_nap);
     else if (is(word, "churn"))
         churn();
+    else if (is(word, "flood"))
+        flood();
     else if (is(word, "crash"))
         fall_over();
     else if (is(word, "leave") && pthread_create(&other, NULL, late, NULL) == 0)

@@ -57,6 +57,7 @@ static void records_of_all_rings_arrive_whole_and_in_order(UNUSED_STATE)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     struct arrivals arrivals = {0};
     struct drain *drain = drain_create(NS_PER_MS);
+    g_assert_null(drain_start(drain));
     // Far enough ahead that no round passes a record's time before its ring is added.
     uint64_t start_ns = clock_now_ns() + 200 * NS_PER_MS;
     for (int i = 0; i < RINGS; i++) {
