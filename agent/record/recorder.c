@@ -152,6 +152,22 @@ static struct error *start_parts(struct recording *recording)
     return add_first_processes(recording);
 }
 
+// Each binary of the target takes one, and so does the child that names its functions.
+static void check_spare_descriptors(struct recording *recording)
+{
+    const rlim_t wanted = 32;
+    struct rlimit limit;
+    AUTO_FD int lowest_free = dup(recording->result_fd);
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
+        (lowest_free >= 0 && (rlim_t)lowest_free + wanted <= limit.rlim_cur))
+        return;
+    diagnoses_add(recording->diagnoses, CODE_RESOURCE_LIMIT, SEVERITY_WARNING,
+                  "raise the limit: ulimit -n, or LimitNOFILE= for a service",
+                  "Sampling takes nearly all of the %ju file descriptors that Hotline may open, so "
+                  "stacks may be cut and functions unnamed.",
+                  (uintmax_t)limit.rlim_cur);
+}
+
 static struct error *start(struct recording *recording)
 {
     const struct record_options *options = recording->options;
@@ -171,6 +187,7 @@ static struct error *start(struct recording *recording)
     raise_priority();
     TRY(start_parts(recording));
     TRY(signals_watch());
+    check_spare_descriptors(recording);
 
     members_read_time(recording->members, true);
     progress_begin(recording);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "host/refusal.h"
 #include "result/file.h"
 
 #define COMPRESSION_LEVEL 6
@@ -200,15 +201,19 @@ struct output *output_create(int fd, uint64_t limit_bytes)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    output->thread = g_thread_new("result-writer", run, output);
+    output->thread = g_thread_try_new("result-writer", run, output, NULL);
+    if (!output->thread)
+        output->failure = refusal_explain(REQUEST_THREAD, EAGAIN, 0);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return output;
 }
 
 void output_destroy(struct output *output)
 {
-    g_async_queue_push(output->jobs, g_new0(struct job, 1));
-    g_thread_join(output->thread);
+    if (output->thread) {
+        g_async_queue_push(output->jobs, g_new0(struct job, 1));
+        g_thread_join(output->thread);
+    }
     g_async_queue_unref(output->jobs);
     g_mutex_clear(&output->lock);
     g_cond_clear(&output->progress);
@@ -235,6 +240,10 @@ static void join_backlog(struct output *output, size_t tolerated, size_t added)
 
 void output_send(struct output *output, struct frame *frame, bool last)
 {
+    if (!output->thread) {
+        frame_destroy(frame);
+        return;
+    }
     join_backlog(output, LARGEST_BACKLOG, weight(frame));
     g_async_queue_push(output->jobs, g_memdup2(&(struct job){frame, last}, sizeof(struct job)));
 }

@@ -35,6 +35,7 @@ struct recorder {
     char *path;
     int result_fd;
     pid_t pid; // 0 unless it may be signalled
+    bool signalled;
     bool ended;
 };
 
@@ -130,8 +131,9 @@ static struct error *await_start(const struct recorder_job *job, FILE *notices, 
     return NULL;
 }
 
-static void signal_finish(const struct recorder *recorder)
+static void signal_finish(struct recorder *recorder)
 {
+    recorder->signalled = true;
     if (recorder->pid)
         kill(recorder->pid, SIGTERM);
 }
@@ -245,8 +247,10 @@ void recorders_finish(struct recorders *recorders)
     LOCKED(&recorders->lock);
     recorders->finishing = true;
     for (const GList *link = recorders->living.head; link; link = link->next) {
-        const struct recorder *recorder = link->data;
-        if (recorder->result_fd < 0 || result_is_being_recorded(recorder->result_fd))
+        struct recorder *recorder = link->data;
+        // A second signal would end it before its result is finished.
+        if (!recorder->signalled &&
+            (recorder->result_fd < 0 || result_is_being_recorded(recorder->result_fd)))
             signal_finish(recorder);
     }
     uint64_t end_ns = clock_now_ns() + FINISH_TIMEOUT_NS;

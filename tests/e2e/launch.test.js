@@ -169,10 +169,24 @@ test("a /proc or a clock that is not the kernel's view of us is named, with a fi
   assert.equal(under(...pids, "unshare", "--mount-proc").status, 0);
 });
 
+/** The words that run Hotline as this user, within a limit. */
+function asUser(scratch, id, limit) {
+  return ["setpriv", `--reuid=${id}`, `--regid=${id}`, "--clear-groups", "prlimit", limit, scratch.unprivileged().at(-1)];
+}
+
+test("too few threads or descriptors are named, wherever they run out", NEEDS_ROOT, (scratch) => {
+  const record = (limit) => scratch.run([...asUser(scratch, 5000000 + process.pid, limit), "record", "-o", "r.hotline", "true"], { ok: false });
+  for (const most of [1, 2, 3, 4]) assertRefused(scratch, record(`--nproc=${most}`), 125, "resource-limit", /ulimit -u/);
+  let descriptors = 8;
+  for (let done; (done = record(`--nofile=${descriptors}`)).status; descriptors += 8)
+    assertRefused(scratch, done, 125, "resource-limit", /ulimit -n/);
+  assert.match(diagnosis(scratch.view("summary"), "resource-limit").message, new RegExp(`of the ${descriptors} file`));
+});
+
 test("when a user's locked memory is used up, the refusal says so", NEEDS_ROOT, async (scratch) => {
   // The allowance is each user's, so this one is nobody else's.
   const id = 100000 + process.pid;
-  const cramped = ["prlimit", "--memlock=0:0", "setpriv", `--reuid=${id}`, `--regid=${id}`, "--clear-groups", scratch.unprivileged().at(-1)];
+  const cramped = asUser(scratch, id, "--memlock=0:0");
   for (let held = 0; held < 20; held++) {
     const done = scratch.run([...cramped, "record", "-o", "r.hotline", "true"], { ok: false });
     if (done.status) return assertRefused(scratch, done, 125, "resource-limit", /locked memory/);
