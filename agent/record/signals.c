@@ -13,6 +13,8 @@
 #define ECHO_NS NS_PER_S
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
+// These reach us only beside the command, from Ctrl-\ or `pkill -f`, and it may well live on.
+static const int commands_signals[] = {SIGQUIT, SIGUSR1, SIGUSR2};
 
 static struct {
     sigset_t handled;
@@ -30,9 +32,8 @@ void signals_block(bool launches, sigset_t *previous)
     sigaddset(&signals.handled, SIGINT);
     sigaddset(&signals.handled, SIGTERM);
     sigaddset(&signals.handled, SIGCHLD);
-    // Ctrl-\ is meant for the command: a JVM answers it with a thread dump and goes on.
-    if (launches)
-        sigaddset(&signals.handled, SIGQUIT);
+    for (size_t i = 0; launches && i < G_N_ELEMENTS(commands_signals); i++)
+        sigaddset(&signals.handled, commands_signals[i]);
     if (isatty(STDERR_FILENO))
         sigaddset(&signals.handled, SIGTSTP);
     struct sigaction hangup;
@@ -75,7 +76,7 @@ static G_GNUC_NORETURN void *watch(G_GNUC_UNUSED void *context)
         int number = sigwaitinfo(&signals.handled, NULL);
         if (number == SIGTSTP)
             obey(number);
-        else if (number > 0 && number != SIGCHLD && number != SIGQUIT)
+        else if (number == SIGINT || number == SIGTERM || number == SIGHUP)
             ask_for_end(number, &first_ns);
         eventfd_write(signals.wake_fd, 1);
     }

@@ -123,6 +123,14 @@ test("a further SIGTERM ends a recorder whose output nobody reads", async (scrat
   assert.equal(await recorder.exited, "SIGTERM");
 });
 
+test("signals that are meant for the command leave the recording alone", async (scratch) => {
+  const recorder = await startRecorder(scratch, [scratch.build("acts"), "await=go", "late=0.1"]);
+  for (const signal of ["SIGQUIT", "SIGUSR1", "SIGUSR2"]) recorder.kill(signal);
+  touch(scratch, "go");
+  assert.equal(await recorder.exited, 0);
+  assert.ok(scratch.hotspots().late);
+});
+
 for (const stop of ["duration", "SIGINT", "SIGTERM"]) {
   test(`after ${stop} the result is finished, and the command is waited for`, async (scratch) => {
     const command = ["sh", "-c", `${scratch.build("acts")} touch=up await=go; exit 9`];
