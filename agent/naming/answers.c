@@ -139,6 +139,7 @@ static void write_report(struct naming *naming, struct module_state *module,
     stored.n_diagnoses = count;
     stored.diagnoses = pointers;
     stored.has_file_offsets = module->description.has_file_offsets;
+    stored.target_uid = module->target_uid;
     if (naming_remember_report(module, &stored))
         result_writer_add(naming->writer, &stored.base, RESULT_ONCE);
 }

@@ -16,8 +16,10 @@ struct excerpt {
     uint64_t self, total;
 };
 
+// What a path holds for one module. A runtime's module serves all containers, so in those each
+// function has its own.
 struct source_file {
-    char *path;
+    uint32_t file_id, module_id, function_id;
     GHashTable *blocks; // asked for or stored
     bool is_described, has_text, is_missing, asked_debuginfod;
     char *download;
@@ -28,16 +30,14 @@ struct excerpts {
     GPtrArray *all;
     GHashTable *by_key;
     GArray *of_locations; // numbers in `all`
-    GHashTable *files;    // by id
+    GHashTable *paths;    // by file id
+    GHashTable *files;    // a set of struct source_file
     uint64_t spent;
     unsigned codes_written, files_written;
     GPtrArray *first_troubles; // diagnoses of the hottest sources
 };
 
-static inline struct source_file *file_at(const struct excerpts *excerpts, uint32_t id)
-{
-    return g_hash_table_lookup(excerpts->files, GUINT_TO_POINTER(id));
-}
+GHashTable *source_files_new(void);
 
 static inline bool afford(struct excerpts *excerpts, uint64_t bytes, uint64_t budget)
 {

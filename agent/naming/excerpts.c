@@ -35,22 +35,14 @@ static void excerpt_free(void *data)
     g_free(excerpt);
 }
 
-static void source_file_free(void *data)
-{
-    struct source_file *file = data;
-    g_free(file->path);
-    g_free(file->download);
-    g_hash_table_unref(file->blocks);
-    g_free(file);
-}
-
 struct excerpts *excerpts_create(void)
 {
     struct excerpts *excerpts = g_new(struct excerpts, 1);
     *excerpts = (struct excerpts){g_ptr_array_new_with_free_func(excerpt_free),
                                   g_hash_table_new(excerpt_hash, excerpt_equal),
                                   g_array_new(false, false, sizeof(uint32_t)),
-                                  g_hash_table_new_full(NULL, NULL, NULL, source_file_free),
+                                  g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                  source_files_new(),
                                   .first_troubles = diagnoses_new()};
     return excerpts;
 }
@@ -60,6 +52,7 @@ void excerpts_destroy(struct excerpts *excerpts)
     g_ptr_array_unref(excerpts->all);
     g_hash_table_unref(excerpts->by_key);
     g_array_unref(excerpts->of_locations);
+    g_hash_table_unref(excerpts->paths);
     g_hash_table_unref(excerpts->files);
     g_ptr_array_unref(excerpts->first_troubles);
     g_free(excerpts);
@@ -68,11 +61,8 @@ void excerpts_destroy(struct excerpts *excerpts)
 uint32_t excerpts_file(struct naming *naming, const char *path)
 {
     uint32_t id = result_writer_file(naming->writer, path);
-    if (id && !file_at(naming->excerpts, id)) {
-        struct source_file file = {g_strdup(path), g_hash_table_new(NULL, NULL)};
-        g_hash_table_insert(naming->excerpts->files, GUINT_TO_POINTER(id),
-                            g_memdup2(&file, sizeof file));
-    }
+    if (id && !g_hash_table_contains(naming->excerpts->paths, GUINT_TO_POINTER(id)))
+        g_hash_table_insert(naming->excerpts->paths, GUINT_TO_POINTER(id), g_strdup(path));
     return id;
 }
 
@@ -165,11 +155,13 @@ static void sum_heat(struct naming *naming)
     }
 }
 
-// While the recording runs, room is kept for what may yet turn out hot.
+// While the recording runs, room is kept for what may yet turn out hot. The source of the main
+// callers does not wait for the end, by when a container may have gone.
 static bool is_warm(const struct naming *naming, const struct excerpt *excerpt, uint64_t samples)
 {
     if (!naming->is_finishing)
-        return excerpt->self >= MAX(FEWEST_SAMPLES, samples / 200);
+        return excerpt->self >= MAX(FEWEST_SAMPLES, samples / 200) ||
+               (excerpt->file_id && excerpt->total >= MAX(2 * FEWEST_SAMPLES, samples / 10));
     if (excerpt->file_id || naming_reads_lines(naming_module_at(naming, excerpt->module_id)))
         return excerpt->self || excerpt->total > samples / 100;
     return excerpt->self > MAX(1, samples / 200) || (naming->is_resolving && excerpt->self);
@@ -196,10 +188,12 @@ void excerpts_choose(struct naming *naming, uint64_t samples)
     for (unsigned i = 0; i < warm->len; i++) {
         struct excerpt *excerpt = warm->pdata[i];
         bool is_hot = excerpt->self >= MAX(2 * FEWEST_SAMPLES, samples / 100);
+        uint64_t share = naming->is_finishing || excerpt->self ? budget : budget / 2;
+        uint64_t allowed = is_hot ? most : MIN(share, most);
         if (excerpt->file_id)
-            excerpt_ask_source(naming, excerpt, is_hot ? most : MIN(budget, most));
+            excerpt_ask_source(naming, excerpt, allowed);
         else
-            excerpt_ask_code(naming, excerpt, is_hot ? most : MIN(budget, most));
+            excerpt_ask_code(naming, excerpt, allowed);
     }
 }
 

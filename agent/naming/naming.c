@@ -84,6 +84,7 @@ void naming_add_module(struct naming *naming, const struct naming_module *told)
     module->kind = told->kind;
     module->binary = told->binary ? binary_hold(told->binary) : NULL;
     module->identity = told->identity ? identity_ref(told->identity) : NULL;
+    module->target_uid = told->identity ? told->identity->uid : 0;
     module->files =
         (struct module_files){told->binary ? binary_fd(told->binary) : -1, told->identity};
     module->description = (struct module_description){

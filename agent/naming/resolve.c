@@ -83,12 +83,24 @@ static void read_module(struct naming *naming, const Result__Module *stored)
         stored->kind != RESULT__MODULE_KIND__NATIVE || !stored->build_id.len;
 }
 
+// A debug file that root has copied still holds the paths that the target chose.
+static void keep_to_target_rights(struct module_state *module, uid_t uid)
+{
+    module->target_uid = uid;
+    if (!uid || geteuid() != 0 || module->identity)
+        return;
+    struct identity *self = identity_of_self();
+    module->files.identity = module->identity = identity_as_user(self, uid);
+    identity_unref(self);
+}
+
 static void read_report(struct naming *naming, const Result__ModuleReport *report)
 {
     struct module_state *module = naming_module_at(naming, report->module_id);
     if (!module)
         return;
     naming_remember_report(module, report);
+    keep_to_target_rights(module, report->target_uid);
     module->description.has_file_offsets = report->has_file_offsets;
     module->earlier_level =
         symbol_level_of(report->symbols_from, report->has_lines, !report->has_file_offsets);

@@ -17,6 +17,7 @@ struct module_state {
     Result__ModuleKind kind;
     struct binary *binary;
     struct identity *identity;
+    uid_t target_uid;
     struct module_files files;
     char *download;
 

@@ -12,14 +12,14 @@ static const char *const loaded_elsewhere[] = {
 
 static const struct {
     const ProtobufCMessageDescriptor *type;
-    const char *fields[2];
+    const char *fields[4];
     bool per_file; // its key means nothing in another file
 } keys[] = {
     {&result__pause__descriptor, {"start_ns"}},
     {&result__mark__descriptor, {"id"}, true},
     {&result__diagnosis__descriptor, {"code", "subject"}},
     {&result__module_report__descriptor, {"module_id"}},
-    {&result__source__descriptor, {"file_id", "first_line"}},
+    {&result__source__descriptor, {"file_id", "first_line", "module_id", "function_id"}},
     {&result__code__descriptor, {"module_id", "address"}},
     {&result__sleeper__descriptor, {"thread_id"}},
     {&result__deadlock__descriptor, {"id"}, true},

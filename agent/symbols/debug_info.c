@@ -102,10 +102,11 @@ static struct chain_link link_for(struct debug_info *info, const struct unit *un
     Dwarf_Die origin = dwarf_origin_of(die);
     struct definition *definition = g_hash_table_lookup(info->definitions, origin.addr);
     if (!definition) {
+        Dwarf_Die placed = dwarf_names_placed(info->names, &origin);
         definition = g_new(struct definition, 1);
         *definition = (struct definition){dwarf_names_of(info->names, &origin, unit->functions),
-                                          path_in(info, &origin, DW_AT_decl_file),
-                                          number_in(&origin, DW_AT_decl_line)};
+                                          path_in(info, &placed, DW_AT_decl_file),
+                                          number_in(&placed, DW_AT_decl_line)};
         g_hash_table_insert(info->definitions, origin.addr, definition);
     }
     return (struct chain_link){&definition->names, definition->path, definition->line};
@@ -116,8 +117,10 @@ static struct scope *function_at(struct debug_info *info, struct unit *unit, uin
     if (unit && !unit->functions)
         index_functions(info, unit);
     struct scope *function = unit ? scopes_find(unit->functions, elf_addr) : NULL;
-    if (function && !function->calls)
+    if (function && !function->calls) {
         function->calls = scopes_of_inlined_calls(&function->die);
+        function->line = number_in(&function->die, DW_AT_decl_line);
+    }
     return function;
 }
 
@@ -147,7 +150,7 @@ void debug_info_line(struct debug_info *info, uint64_t elf_addr, const char **pa
     if (call)
         call_site(info, call, path, line);
     else
-        units_line(info->units, elf_addr, path, line);
+        units_line(info->units, elf_addr, function ? function->line : 0, path, line);
 }
 
 void debug_info_chain(struct debug_info *info, uint64_t elf_addr, GArray *links)
@@ -158,7 +161,7 @@ void debug_info_chain(struct debug_info *info, uint64_t elf_addr, GArray *links)
         return;
     const char *path = NULL;
     uint32_t line = 0;
-    units_line(info->units, elf_addr, &path, &line);
+    units_line(info->units, elf_addr, function->line, &path, &line);
     for (struct scope *call = scopes_find(function->calls, elf_addr);;) {
         struct chain_link link = link_for(info, unit, &(call ?: function)->die);
         link.path = path;

@@ -6,6 +6,7 @@
 
 #define LONGEST_REFERENCE_CHAIN 8
 #define DEEPEST_SCOPE 32
+#define LONGEST_SIGNATURE 4096
 
 struct dwarf_names {
     struct symtab *symtab;
@@ -80,6 +81,22 @@ static bool step_towards(struct dwarf_names *names, Dwarf_Die *parent, const Dwa
     return before;
 }
 
+Dwarf_Die dwarf_names_placed(struct dwarf_names *names, Dwarf_Die *origin)
+{
+    Dwarf_Die declaration = *origin, scope;
+    follow(&declaration, DW_AT_specification);
+    if (dwarf_hasattr_integrate(origin, DW_AT_decl_line) ||
+        !g_str_has_prefix(text_of(origin, DW_AT_name) ?: "", "operator()") ||
+        !dwarf_diecu(&declaration, &scope, NULL, NULL))
+        return *origin;
+    Dwarf_Die parent = scope;
+    for (int depth = 0; depth < DEEPEST_SCOPE && step_towards(names, &scope, &declaration) &&
+                        scope.addr != declaration.addr;
+         depth++)
+        parent = scope;
+    return parent;
+}
+
 static void append_scope(GString *name, Dwarf_Die *scope)
 {
     int tag = dwarf_tag(scope), line = 0;
@@ -112,6 +129,38 @@ static char *qualified_name(struct dwarf_names *names, Dwarf_Die *origin, const 
          depth++)
         append_scope(name, &scope);
     return g_string_free(g_string_append(name, plain), false);
+}
+
+static void append_type(GString *text, Dwarf_Die typed, int depth)
+{
+    if (depth == DEEPEST_SCOPE || !follow(&typed, DW_AT_type)) {
+        g_string_append(text, "void");
+        return;
+    }
+    int tag = dwarf_tag(&typed);
+    const char *mark = tag == DW_TAG_pointer_type                                   ? "*"
+                       : tag == DW_TAG_reference_type                               ? "&"
+                       : tag == DW_TAG_rvalue_reference_type                        ? "&&"
+                       : tag == DW_TAG_const_type                                   ? " const"
+                       : tag == DW_TAG_volatile_type || tag == DW_TAG_restrict_type ? ""
+                                                                                    : NULL;
+    if (mark)
+        append_type(text, typed, depth + 1);
+    g_string_append(text, mark ?: text_of(&typed, DW_AT_name) ?: "{unnamed}");
+}
+
+// Only their parameters tell overloads apart.
+static char *with_parameters(const char *name, Dwarf_Die *function)
+{
+    GString *text = g_string_append_c(g_string_new(name), '(');
+    size_t empty = text->len;
+    Dwarf_Die child;
+    for (int status = dwarf_child(function, &child); status == 0 && text->len < LONGEST_SIGNATURE;
+         status = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+            !dwarf_hasattr(&child, DW_AT_artificial))
+            append_type(g_string_append(text, text->len > empty ? ", " : ""), child, 0);
+    return g_string_free(g_string_append_c(text, ')'), false);
 }
 
 static const struct function *callable_copy(struct dwarf_names *names, const Dwarf_Die *origin,
@@ -154,5 +203,11 @@ struct demangled dwarf_names_of(struct dwarf_names *names, Dwarf_Die *origin,
     bool has_scopes = language != DW_LANG_Go && language != DW_LANG_C89 && language != DW_LANG_C &&
                       language != DW_LANG_C99 && language != DW_LANG_C11;
     char *name = has_scopes ? qualified_name(names, origin, plain) : g_strdup(plain);
-    return (struct demangled){name, g_strdup(name)};
+    // A C function that C++ inlines has its plain symbol elsewhere.
+    bool may_be_overloaded =
+        (language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 ||
+         language == DW_LANG_C_plus_plus_14) &&
+        (strcmp(name, plain) != 0 || !dwarf_hasattr_integrate(origin, DW_AT_external));
+    return (struct demangled){name,
+                              may_be_overloaded ? with_parameters(name, origin) : g_strdup(name)};
 }

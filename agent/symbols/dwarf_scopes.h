@@ -7,9 +7,9 @@
 
 struct scope {
     Dwarf_Die die;
-    uint32_t caller;  // one more than the index of the scope it is inlined in; 0 for none
-    const char *path; // of an inlined call, once it is needed
-    uint32_t line;
+    uint32_t caller;      // one more than the index of the scope it is inlined in; 0 for none
+    const char *path;     // of an inlined call, once it is needed
+    uint32_t line;        // of that call, or of a function's heading
     struct scopes *calls; // of a function, once they are needed
 };
 

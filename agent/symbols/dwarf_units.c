@@ -132,6 +132,22 @@ void units_index_functions(struct dwarf_units *units, struct unit *unit, Dwarf_D
     unit->functions = scopes_of_functions(whole, units->lowest_code);
 }
 
+// A relative path keeps the steps up that it starts with.
+static char *plain_relative_path(const char *path)
+{
+    g_auto(GStrv) parts = g_strsplit(path, "/", -1);
+    int depth = 0, lowest = 0;
+    for (char **part = parts; *part; part++) {
+        depth += strcmp(*part, "..") == 0 ? -1 : **part && strcmp(*part, ".") != 0;
+        lowest = MIN(lowest, depth);
+    }
+    GString *plain = g_string_new(NULL);
+    for (; lowest < 0; lowest++)
+        g_string_append(plain, "../");
+    g_autofree char *rest = g_canonicalize_filename(path, "/");
+    return g_string_free(g_string_append(plain, rest + 1), false);
+}
+
 // Without "." and "..", so that a header has one path however units reach it.
 char *unit_full_path(struct unit *unit, const char *name)
 {
@@ -141,10 +157,7 @@ char *unit_full_path(struct unit *unit, const char *name)
     bool has_folder =
         *name == '/' || (g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
     g_autofree char *joined = g_build_filename(has_folder ? "" : folder, name, NULL);
-    char *path = g_canonicalize_filename(joined, "/");
-    if (*joined != '/')
-        memmove(path, path + 1, strlen(path));
-    return path;
+    return *joined == '/' ? g_canonicalize_filename(joined, "/") : plain_relative_path(joined);
 }
 
 static const char *path_of(struct dwarf_units *units, struct unit *unit, const char *name)
@@ -181,12 +194,13 @@ static struct bytes line_bytes(const struct dwarf_units *units, struct unit *uni
     return bytes;
 }
 
-void units_line(struct dwarf_units *units, uint64_t elf_addr, const char **path, uint32_t *line)
+void units_line(struct dwarf_units *units, uint64_t elf_addr, uint32_t defined_at,
+                const char **path, uint32_t *line)
 {
     struct unit *unit = units_at(units, elf_addr);
     if (unit && !unit->lines)
         unit->lines = line_table_read(line_bytes(units, unit), units->lowest_code);
-    const struct line_row *row = unit ? line_table_find(unit->lines, elf_addr) : NULL;
+    const struct line_row *row = unit ? line_table_find(unit->lines, elf_addr, defined_at) : NULL;
     if (!row)
         return;
     *path = units_path(units, unit, row->file_number);

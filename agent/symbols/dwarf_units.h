@@ -29,7 +29,9 @@ const char *units_path(struct dwarf_units *units, struct unit *unit, uint64_t nu
 void units_index_functions(struct dwarf_units *units, struct unit *unit, Dwarf_Die *whole);
 
 // In the innermost inlined function. Leaves its results alone where there is no line.
-void units_line(struct dwarf_units *units, uint64_t elf_addr, const char **path, uint32_t *line);
+// `defined_at` is as for line_table_find().
+void units_line(struct dwarf_units *units, uint64_t elf_addr, uint32_t defined_at,
+                const char **path, uint32_t *line);
 
 bool units_checksum(struct dwarf_units *units, const char *path, uint8_t checksum[MD5_SIZE]);
 

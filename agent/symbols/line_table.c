@@ -130,12 +130,24 @@ void line_table_destroy(struct line_table *table)
     g_free(table);
 }
 
-const struct line_row *line_table_find(const struct line_table *table, uint64_t elf_addr)
+static int64_t lines_from(const GArray *rows, uint32_t line)
+{
+    int64_t after = (int64_t)g_array_index(rows, struct line_row, 0).line - line;
+    // A function's code does not start above its heading.
+    return after < 0 ? UINT32_MAX - after : after;
+}
+
+const struct line_row *line_table_find(const struct line_table *table, uint64_t elf_addr,
+                                       uint32_t defined_at)
 {
     const struct range *range = ranges_find(table->ranges, elf_addr);
     if (!range)
         return NULL;
     const GArray *rows = table->sequences->pdata[range->value];
+    while ((range = ranges_previous_twin(table->ranges, range)))
+        if (lines_from(table->sequences->pdata[range->value], defined_at) <
+            lines_from(rows, defined_at))
+            rows = table->sequences->pdata[range->value];
     const struct line_row *last_started = (const struct line_row *)rows->data;
     for (size_t count = rows->len; count > 1; count -= count / 2)
         if (last_started[count / 2].address <= elf_addr)

@@ -18,8 +18,10 @@ struct line_row {
 struct line_table *line_table_read(struct bytes bytes, uint64_t lowest_code);
 void line_table_destroy(struct line_table *table); // accepts NULL
 
-// NULL if no sequence covers the address.
-const struct line_row *line_table_find(const struct line_table *table, uint64_t elf_addr);
+// NULL if no sequence covers the address. Where a linker has folded functions, several do: the
+// one that starts nearest to the line `defined_at` is taken.
+const struct line_row *line_table_find(const struct line_table *table, uint64_t elf_addr,
+                                       uint32_t defined_at);
 
 // False if the file with this number has no checksum, as none has before DWARF 5.
 bool line_table_checksum(struct bytes bytes, uint64_t file_number, uint8_t checksum[MD5_SIZE]);

@@ -94,6 +94,16 @@ static void add_go_chain(struct module *module, uint64_t elf_addr, GArray *links
     }
 }
 
+// Whether debug info describes another function than the symbol's, which has the same code. Names
+// that start with an underscore are mere aliases.
+static bool is_folded(struct module *module, const struct function *function,
+                      const struct demangled *described)
+{
+    return *described->name != '_' &&
+           strcmp(described->full_name, function->names.full_name) != 0 &&
+           symtab_has_alias(module->symtab, function, described->name);
+}
+
 const struct function *module_chain(struct module *module, uint64_t elf_addr, bool with_lines,
                                     GArray *links)
 {
@@ -117,7 +127,7 @@ const struct function *module_chain(struct module *module, uint64_t elf_addr, bo
         g_array_set_size(links, links->len - 1);
     // The symbol's name is the one that stays the same with and without debug info.
     struct chain_link *outermost = &g_array_index(links, struct chain_link, links->len - 1);
-    if (function->symbol || !outermost->names)
+    if (!outermost->names || (function->symbol && !is_folded(module, function, outermost->names)))
         outermost->names = &function->names;
     if (with_lines && !outermost->defined_in)
         module_line(module, function->start, &outermost->defined_in, &outermost->defined_at);

@@ -68,3 +68,10 @@ void ranges_narrow_gap(const GArray *ranges, uint64_t address, struct range *gap
     for (uint32_t number = started; number; number = all[number - 1].enclosing)
         gap->start = MAX(gap->start, all[number - 1].end);
 }
+
+const struct range *ranges_previous_twin(const GArray *ranges, const struct range *range)
+{
+    bool has_twin = range > (const struct range *)ranges->data && range[-1].start == range->start &&
+                    range[-1].end == range->end;
+    return has_twin ? range - 1 : NULL;
+}

@@ -24,3 +24,6 @@ const struct range *ranges_find(const GArray *ranges, uint64_t address);
 
 // Narrows `gap`, which holds an address that no range does, until it overlaps none.
 void ranges_narrow_gap(const GArray *ranges, uint64_t address, struct range *gap);
+
+// The range before it with the same bounds, or NULL. A search finds the last of such twins.
+const struct range *ranges_previous_twin(const GArray *ranges, const struct range *range);

@@ -7,6 +7,7 @@
 
 #define LARGEST_SOURCE (256 << 20)
 #define LONGEST_LINE 1000
+#define MOST_FOLDERS_UP 2
 
 struct source {
     const char *path;
@@ -17,35 +18,71 @@ struct source {
     GPtrArray *diagnoses;
 };
 
+static const char *why_unread(enum place place)
+{
+    if (errno == EACCES && place == PLACE_TARGET)
+        return "Permission denied to the user who runs or owns the program";
+    return errno == EINVAL ? "not a regular file" : strerror(errno);
+}
+
 static int try_place(struct module *module, struct source *source, struct file_request request,
                      GString *tried)
 {
     g_clear_pointer(&source->found_path, g_free);
     int fd = module->opener->open(module->opener, &request, &source->found_path);
     source->is_offered = request.place != PLACE_TARGET;
-    if (fd < 0 && source->found_path)
-        g_string_append_printf(tried, "; %s: %s", source->found_path,
-                               errno == EINVAL ? "not a regular file" : strerror(errno));
+    if (fd < 0 && source->found_path && tried)
+        g_string_append_printf(tried, "; %s: %s", source->found_path, why_unread(request.place));
+    return fd;
+}
+
+// How many parts of its path a file below --sources must share. A library's malloc.c or src/lib.rs
+// is not the one in the user's project.
+static uint32_t parts_to_match(const struct module *module, const char *path)
+{
+    static const char *const library_homes[] = {
+        "/usr/include/", "/usr/lib/", "/usr/local/go/", "/rustc/",         "/rust/deps/",
+        "/.cargo/",      "/.rustup/", "/pkg/mod/",      "/site-packages/", "/node_modules/"};
+    bool is_library = module->files.is_system_debug;
+    for (size_t i = 0; i < G_N_ELEMENTS(library_homes); i++)
+        is_library |= strstr(path, library_homes[i]) != NULL;
+    if (!is_library)
+        return 1;
+    uint32_t parts = 1;
+    for (const char *at = g_strrstr(path, "/src/") ?: strrchr(path, '/') ?: ""; *at; at++)
+        parts += *at == '/';
+    return parts;
+}
+
+// A build that hides its folder leaves paths that start at the binary's folder or one above it.
+static int open_near_binary(struct module *module, struct source *source,
+                            const struct mapped_elf *author, GString *tried)
+{
+    g_autofree char *folder = g_path_get_dirname(module->description.path);
+    g_autoptr(GString) above = g_string_new(folder);
+    int fd = -1;
+    for (int up = 0; fd < 0 && up <= MOST_FOLDERS_UP; up++, g_string_append(above, "/..")) {
+        g_autofree char *path = g_canonicalize_filename(source->path, above->str);
+        fd = try_place(module, source, request_by(author, PLACE_TARGET, path), up ? NULL : tried);
+    }
     return fd;
 }
 
 static int open_source(struct module *module, struct source *source, GString *tried)
 {
     const struct mapped_elf *author = found_files_dwarf(&module->files) ?: module->files.binary;
-    // A system library's malloc.c is not the one in the user's folder.
     struct file_request offered = {PLACE_SOURCE_FOLDERS, source->path,
-                                   module->files.is_system_debug ? 2 : 1};
+                                   parts_to_match(module, source->path)};
     int fd = try_place(module, source, offered, tried);
     if (fd < 0)
         fd = try_place(module, source, (struct file_request){PLACE_DOWNLOAD, source->path}, tried);
-    // A build that hides its folder leaves relative paths.
-    g_autofree char *folder = g_path_get_dirname(module->description.path);
-    g_autofree char *path = *source->path == '/' || *folder != '/' || module->files.is_system_debug
-                                ? g_strdup(source->path)
-                                : g_build_filename(folder, source->path, NULL);
-    if (fd < 0 && *path == '/')
-        fd = try_place(module, source, request_by(author, PLACE_TARGET, path), tried);
-    return fd;
+    if (fd >= 0)
+        return fd;
+    if (*source->path == '/')
+        return try_place(module, source, request_by(author, PLACE_TARGET, source->path), tried);
+    return *module->description.path == '/' && !module->files.is_system_debug
+               ? open_near_binary(module, source, author, tried)
+               : -1;
 }
 
 static void read_source(struct module *module, struct source *source)
@@ -59,11 +96,15 @@ static void read_source(struct module *module, struct source *source)
     if (fd >= 0)
         g_string_append_printf(tried, "; %s is over %d MiB", source->found_path,
                                LARGEST_SOURCE >> 20);
-    diagnoses_add(source->diagnoses, CODE_NO_SOURCE, SEVERITY_WARNING,
-                  "where the sources are, run: hotline resolve RESULT --sources DIR (or --sources "
-                  "BUILD_DIR=DIR to map one folder to another)",
-                  "%s was compiled from %s, which could not be read%s", module->description.name,
-                  source->path, tried->str);
+    diagnoses_add(
+        source->diagnoses, CODE_NO_SOURCE, SEVERITY_WARNING,
+        module->files.is_system_debug
+            ? "unpack its source package (apt source, dnf download --source) in a folder and run: "
+              "hotline resolve RESULT --sources DIR"
+            : "where the sources are, run: hotline resolve RESULT --sources DIR (or --sources "
+              "BUILD_DIR=DIR to map one folder to another)",
+        "%s was compiled from %s, which could not be read%s", module->description.name,
+        source->path, tried->str);
 }
 
 static void check_source(struct module *module, struct source *source, struct bytes text)

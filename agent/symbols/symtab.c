@@ -17,17 +17,13 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b)
     return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
 }
 
-// Aliases lie side by side, and a search finds the last of them.
 const struct symbol *symtab_best_alias(const struct symtab *symtab, const GArray *ranges,
                                        const struct range *found)
 {
     const struct symbol *best = symbol_at(symtab, found->value);
-    for (const struct range *alias = found; alias-- > (const struct range *)ranges->data;) {
-        if (alias->start != found->start || alias->end != found->end)
-            break;
+    for (const struct range *alias = found; (alias = ranges_previous_twin(ranges, alias));)
         if (is_better_alias(symbol_at(symtab, alias->value), best))
             best = symbol_at(symtab, alias->value);
-    }
     return best;
 }
 
@@ -175,9 +171,21 @@ static char *short_name(const struct symtab *symtab, const char *symbol)
     return names.name;
 }
 
+bool symtab_has_alias(struct symtab *symtab, const struct function *function, const char *name)
+{
+    for (const struct range *alias = ranges_find(symtab->sized, function->start); alias;
+         alias = ranges_previous_twin(symtab->sized, alias)) {
+        const char *symbol = symbol_at(symtab, alias->value)->name;
+        g_autofree char *alias_name =
+            symbol == function->symbol ? NULL : short_name(symtab, symbol);
+        if (g_strcmp0(alias_name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 char *symtab_slot_name(struct symtab *symtab, uint64_t elf_addr)
 {
-
     const char *symbol = slot_symbol(symtab, plt_slot_at(symtab_plt(symtab), elf_addr));
     return symbol ? short_name(symtab, symbol) : NULL;
 }

@@ -34,6 +34,9 @@ GPtrArray *symtab_source_names(const struct symtab *symtab);
 // Never NULL. It lives as long as the table.
 const struct function *symtab_function(struct symtab *symtab, uint64_t elf_addr);
 
+// Whether another symbol for the function's code has this name, without parameters.
+bool symtab_has_alias(struct symtab *symtab, const struct function *function, const char *name);
+
 // The function that the loader puts in the slot at this address, or NULL.
 char *symtab_slot_name(struct symtab *symtab, uint64_t elf_addr);
 

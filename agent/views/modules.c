@@ -20,22 +20,20 @@ static int hottest_first(const void *a, const void *b)
 
 enum { HAS_LINES = 1, HAS_SOURCE = 2 };
 
-// By module, what its locations turn out to have.
+// By module, what the result turns out to have.
 static uint8_t *survey(const struct profile *profile)
 {
-    g_autofree bool *has_text = g_new0(bool, profile->files.count);
+    uint8_t *found = g_new0(uint8_t, profile->modules.count);
     const GPtrArray *sources = profile_records(profile, &result__source__descriptor);
     for (unsigned i = 0; i < sources->len; i++) {
         const Result__Source *source = sources->pdata[i];
-        has_text[source->file_id] |= source->file_id && *source->text;
+        found[source->module_id] |= *source->text ? HAS_SOURCE : 0;
     }
-    uint8_t *found = g_new0(uint8_t, profile->modules.count);
     for (size_t id = 1; id < profile->locations.count; id++) {
         const struct profile_location *location = &profile->locations.at[id];
         for (uint32_t level = 0; level < location->depth; level++) {
             const struct profile_line *line = &profile->lines.at[location->first_line + level];
-            found[location->module] |=
-                (line->line ? HAS_LINES : 0) | (has_text[line->file] ? HAS_SOURCE : 0);
+            found[location->module] |= line->line ? HAS_LINES : 0;
         }
     }
     return found;

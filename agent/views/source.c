@@ -23,6 +23,7 @@ static uint64_t key_by_line(const struct frame *frame, void *subject)
 struct listing {
     const struct profile *profile;
     const struct profile_function *subject;
+    uint32_t subject_id;
     const struct code_figures *figures;
     GPtrArray *diagnoses;
     json_t *rows;
@@ -33,14 +34,27 @@ static int by_number(const void *a, const void *b, G_GNUC_UNUSED void *data)
     return (a > b) - (a < b);
 }
 
-// The stored lines of a file, by number.
+static bool is_for_subject(const struct listing *listing, const Result__Source *source)
+{
+    return (!source->module_id || source->module_id == listing->subject->module) &&
+           (!source->function_id || source->function_id == listing->subject_id);
+}
+
+// The stored lines of a file, by number. A function's own text goes before its module's.
 static GTree *stored_text(const struct listing *listing, uint32_t file, bool *is_explained)
 {
     GTree *lines = g_tree_new_full(by_number, NULL, NULL, g_free);
     const GPtrArray *sources = profile_records(listing->profile, &result__source__descriptor);
+    bool has_own_text = false;
     for (unsigned i = 0; i < sources->len; i++) {
         const Result__Source *source = sources->pdata[i];
-        if (source->file_id != file)
+        has_own_text |=
+            source->file_id == file && source->function_id == listing->subject_id && *source->text;
+    }
+    for (unsigned i = 0; i < sources->len; i++) {
+        const Result__Source *source = sources->pdata[i];
+        if (source->file_id != file || !is_for_subject(listing, source) ||
+            (has_own_text && !source->function_id))
             continue;
         if (source->diagnosis) {
             diagnoses_add_stored(listing->diagnoses, source->diagnosis);
@@ -183,9 +197,9 @@ static struct error *run(struct selection *selection, json_t *reply, GPtrArray *
     g_autoptr(GArray) keys = code_figures_keys(figures);
     g_autoptr(json_t) rows = json_array();
     const struct profile *profile = selection->profile;
-    list_files(
-        &(struct listing){profile, &profile->functions.at[subject], figures, diagnoses, rows},
-        (const uint64_t *)keys->data, keys->len);
+    list_files(&(struct listing){profile, &profile->functions.at[subject], subject, figures,
+                                 diagnoses, rows},
+               (const uint64_t *)keys->data, keys->len);
     code_figures_destroy(figures);
     return reply_set_rows(reply, selection->query, rows, 0);
 }

@@ -3,13 +3,44 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/matching.h"
 #include "views/render.h"
 #include "views/reply.h"
+
+#define MOST_NAMES_OFFERED 4
+#define LONGEST_NAME_OFFERED 200
 
 struct code_figures {
     struct selection *selection;
     GPtrArray *tallies; // by event, or NULL: GArray of struct tally_row, sorted by key
 };
+
+static int heaviest_first(const void *a, const void *b)
+{
+    const struct tally_row *left = a, *right = b;
+    return (left->total < right->total) - (left->total > right->total);
+}
+
+// Users leave out namespaces and template arguments.
+static void explain_unknown_name(struct selection *selection, GPtrArray *diagnoses)
+{
+    const char *wanted = selection->query->function;
+    g_autoptr(GArray) rows = selection_tally(selection, NULL, NULL);
+    g_array_sort(rows, heaviest_first);
+    g_autoptr(GString) alike = g_string_new(NULL);
+    for (unsigned i = 0, count = 0; i < rows->len && count < MOST_NAMES_OFFERED; i++) {
+        const struct profile_function *function =
+            &selection->profile->functions
+                 .at[g_array_index(rows, struct tally_row, i).frame.function];
+        if (strlen(function->full_name) <= LONGEST_NAME_OFFERED &&
+            text_matches(function->name, wanted))
+            g_string_append_printf(alike, "%s'%s'",
+                                   count++ ? ", " : "; names like it: ", function->full_name);
+    }
+    diagnoses_add(diagnoses, CODE_FILTER_EMPTY, SEVERITY_WARNING,
+                  "find its name with: hotline report --view hotspots --search TEXT",
+                  "no selected sample lies in a function named '%s'%s", wanted, alike->str);
+}
 
 uint32_t code_subject(struct selection *selection, json_t *reply, GPtrArray *diagnoses)
 {
@@ -20,10 +51,7 @@ uint32_t code_subject(struct selection *selection, json_t *reply, GPtrArray *dia
     if (function)
         reply_set_function(reply, selection->profile, function);
     else if (selection->query->function && selection_total(selection)->samples)
-        diagnoses_add(diagnoses, CODE_FILTER_EMPTY, SEVERITY_WARNING,
-                      "find its name with: hotline report --view hotspots --search TEXT",
-                      "no selected sample lies in a function named '%s'",
-                      selection->query->function);
+        explain_unknown_name(selection, diagnoses);
     return function;
 }
 

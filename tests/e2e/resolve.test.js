@@ -63,6 +63,15 @@ test("record takes the same folders", (scratch) => {
   assertLayered(scratch);
 });
 
+test("a library's source is not taken from a project's file of the same name", (scratch) => {
+  buildLayered(scratch, ["-g", `-fdebug-prefix-map=${scratch.path("app")}=/nowhere/.cargo/registry/mixer-1.0`], { folder: "app/src" });
+  scratch.record(["--sources", "app", "--", "./layered"]);
+  assert.equal(hottest(scratch.view("source").rows).text, null);
+  fs.renameSync(scratch.path("app"), scratch.path("mixer-1.0"));
+  resolve(scratch, ["--sources", "."]);
+  assertLayered(scratch);
+});
+
 test("a debug file of another build is rejected and named", (scratch) => {
   ship(scratch);
   fs.mkdirSync(scratch.path("other"));

@@ -33,6 +33,17 @@ test("source and assembly come from the result alone, and add up", (scratch) => 
   assert.match(diagnosis(scratch.view("source", ["--function", "absent"]), "filter-empty").message, /absent/);
 });
 
+test("two builds from one path each keep their own text", (scratch) => {
+  for (const name of ["first", "second"]) {
+    buildLayered(scratch, ["-g", `-fdebug-prefix-map=${scratch.path(name)}=.`, `-DSEED=${name.length}`], { folder: name, output: `${name}/${name}` });
+    const source = scratch.path(name, "layered.c");
+    fs.writeFileSync(source, fs.readFileSync(source, "utf8").replace("the hottest line", `built ${name}`));
+  }
+  scratch.record(["--", "sh", "-c", "first/first; second/second"]);
+  for (const name of ["first", "second"])
+    assert.match(hottest(scratch.view("source", ["--function", "mix", "--module", name]).rows).text, new RegExp(`built ${name}`));
+});
+
 test("--no-sources keeps the text out of the file, and keeps the lines", (scratch) => {
   scratch.record(["--no-sources", "--", buildLayered(scratch)]);
   const reply = scratch.view("source", ["--function", "mix"]);

@@ -26,6 +26,8 @@ const BUILDS = {
   "split DWARF 5 from clang": { flags: ["-gdwarf-5", "-gsplit-dwarf"], compiler: "clang" },
   "a hidden build folder": { flags: ["-g", "-fdebug-prefix-map=FOLDER=."] },
   "split DWARF and a hidden build folder": { flags: ["-g", "-gsplit-dwarf", "-fdebug-prefix-map=FOLDER=."] },
+  "a hidden build folder beside the sources": { flags: ["-g", "-fdebug-prefix-map=FOLDER=../LEAF"] },
+  "a hidden project folder above the binary": { flags: ["-g", "-fdebug-prefix-map=FOLDER=./LEAF"] },
   "a DWARF 4 package": { flags: ["-gdwarf-4", "-gsplit-dwarf"], change: pack },
   "a DWARF 5 package": { flags: ["-gdwarf-5", "-gsplit-dwarf"], compiler: "clang", change: pack },
   "a debug link": { flags: ["-g"], change: splitOff },
@@ -41,7 +43,7 @@ const BUILDS = {
 
 for (const [name, { flags, compiler, change }] of Object.entries(BUILDS)) {
   test(`lines and inline chains: ${name}`, (scratch) => {
-    buildLayered(scratch, flags.map((flag) => flag.replace("FOLDER", scratch.folder)), { compiler });
+    buildLayered(scratch, flags.map((flag) => flag.replace("FOLDER", scratch.folder).replace("LEAF", path.basename(scratch.folder))), { compiler });
     change?.(scratch);
     scratch.record(["--", "./layered"]);
     assert.ok(share(scratch.stacks(), through("main", "digest", "stir", "mix")) > 0.5);
@@ -58,6 +60,19 @@ for (const flags of [[], ["-g"]]) {
     scratch.record(["--", "./twins"]);
     const steps = scratch.view("hotspots").rows.filter((row) => row.function === "step");
     assert.deepEqual(steps.map((row) => `${row.function_full} ${row.file}`.match(/\w+\.c/)[0]).sort(), ["one.c", "two.c"]);
+  });
+}
+
+for (const linker of ["lld", "gold"]) {
+  test(`functions that ${linker} has folded have the name and the lines of one of them`, (scratch) => {
+    const names = ["middle_name", "a", "the_longest_name"];
+    const functions = names.map((name) => `__attribute__((noinline)) int ${name}(int n) {\n  return n * n + 7;\n}\n`);
+    fs.writeFileSync(scratch.path("same.c"), `${functions.join("")}int main(int n, char **v) { return ${names.join("(n) + ")}(n); }\n`);
+    scratch.run(["gcc", "-O1", "-g", "-ffunction-sections", `-fuse-ld=${linker}`, "-Wl,--icf=all", "same.c", "-o", "same"]);
+    const starts = new Set(functionsOf(scratch, "same").filter(({ name }) => names.includes(name)).map(({ start }) => start));
+    assert.equal(starts.size, 1);
+    const [[{ name, line }]] = lookUp(scratch, "same", [...starts]);
+    assert.equal(name, names[Math.floor((line - 1) / 3)]);
   });
 }
 
@@ -104,12 +119,16 @@ for (const compiler of ["g++", "clang++"]) {
   test(`C++ from ${compiler} is demangled, and agrees with llvm-symbolizer`, (scratch) => {
     scratch.run([compiler, "-O2", "-g", path.join(SOURCES, "shapes.cc"), "-o", "shapes"]);
     scratch.record(["--", "./shapes"]);
-    const rows = scratch.view("hotspots", ["--module", "shapes"]).rows.slice(0, 5);
+    const rows = scratch.view("hotspots", ["--module", "shapes"]).rows.slice(0, 6);
     const overloads = rows.filter((row) => row.function === "geometry::area").map((row) => row.function_full);
     assert.equal(overloads.length, 2);
     assert.ok(overloads.includes("geometry::area(int)"));
     for (const wanted of [/^geometry::Grid<long>::fill$/, /^geometry::\(anonymous namespace\)::hidden$/, /^main::.*::operator\(\)$/])
       assert.ok(rows.some((row) => wanted.test(row.function)), `no ${wanted} among ${rows.map((row) => row.function)}`);
+    const inlinedOverloads = rows.filter((row) => row.function.endsWith("::hidden")).map((row) => row.function_full.split("hidden")[1]);
+    assert.deepEqual(inlinedOverloads.sort(), ["()", "(char const*, long&)"].map((list) => (compiler === "g++" ? list.replace("long", "long int") : list)));
+    assert.equal(rows.find((row) => row.function.endsWith("operator()")).line, markedLine("shapes.cc", "the lambda"));
+    assert.match(diagnosis(scratch.view("source", ["--function", "fill"]), "filter-empty").message, /'geometry::Grid<long>::fill\(long\)'/);
     const { inlined, differences } = compareWithLlvm(scratch, "shapes", 2000);
     assert.ok(inlined > 500);
     assert.deepEqual(differences.slice(0, 3), []);

@@ -105,6 +105,22 @@ test("a container's debug file and source are found in its own root", NEEDS_ROOT
   assert.equal(assertLayered(scratch).file, "/src/layered.c");
 });
 
+test("scripts at one path in two containers each keep their own text", NEEDS_ROOT, async (scratch) => {
+  fs.mkdirSync(scratch.path("app"));
+  const names = ["first", "second"];
+  const targets = names.map((name) => {
+    fs.mkdirSync(scratch.path(name));
+    fs.writeFileSync(scratch.path(name, "main.py"), `def ${name}():\n    while True: sum(range(9999))\nopen("${name}.ready", "w")\n${name}()\n`);
+    return scratch.start(["unshare", "--mount", "sh", "-c", `mount --bind ${name} app && exec /usr/bin/python3 app/main.py`]);
+  });
+  await waitFor("the scripts", () => names.every((name) => fs.existsSync(scratch.path(`${name}.ready`))));
+  scratch.start([HOTLINE, "record", "-o", "r.hotline", "--capture", "bpf", "--pid", targets.map(({ pid }) => pid).join()]);
+  for (const name of names) {
+    const source = () => scratch.hotline(["report", "r", "--view", "source", "--function", name], { ok: false }).stdout;
+    assert.equal((await waitFor("source text", () => source().match(/def (\w+)/)))[1], name);
+  }
+});
+
 test("root's private binary and source resolve", NEEDS_ROOT, (scratch) => {
   buildLayered(scratch, ["-g", "-gsplit-dwarf"]);
   fs.chmodSync(scratch.folder, 0o700);
@@ -141,6 +157,17 @@ test("resolving as root reads a user's paths as that user", NEEDS_ROOT, (scratch
   fs.writeFileSync(scratch.path("layered.c"), SECRET, { mode: 0o600 });
   assert.match(scratch.hotline(["resolve", "r"]).stdout, /Permission denied/);
   assert.deepEqual([...new Set(scratch.view("source", ["--function", "mix"]).rows.map((row) => row.text))], [null]);
+});
+
+test("a debug file that root has copied does not lend its paths root's rights", NEEDS_ROOT, (scratch) => {
+  buildLayered(scratch, ["-g"], { folder: "debug", output: "debug/layered" });
+  scratch.run(["strip", "debug/layered", "-o", "layered"]);
+  scratch.record(["--", ...AS_NOBODY, "./layered"]);
+  fs.chmodSync(scratch.path("debug/layered.c"), 0o600);
+  assert.match(scratch.hotline(["resolve", "r", "--symbols", "debug"]).stdout, /Permission denied/);
+  assert.equal(scratch.view("modules").rows[0].has_source, false);
+  scratch.hotline(["resolve", "r", "--symbols", "debug", "--sources", "debug"]);
+  assertLayered(scratch);
 });
 
 test("debug files that are private or FIFOs are passed over", NEEDS_ROOT, (scratch) => {

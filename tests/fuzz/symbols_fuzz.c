@@ -30,7 +30,7 @@ static void read_lines(struct bytes bytes)
 {
     line_table_checksum(bytes, 1, (uint8_t[MD5_SIZE]){0});
     struct line_table *table = line_table_read(bytes, 0);
-    const struct line_row *row = line_table_find(table, 4);
+    const struct line_row *row = line_table_find(table, 4, 1);
     g_assert(!row || row->address <= 4);
     line_table_destroy(table);
 }

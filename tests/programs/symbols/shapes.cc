@@ -1,4 +1,4 @@
-// Equal CPU time in two overloads, a template's method, a private function and a lambda.
+// Equal CPU time in two overloads, a template's method, two private overloads and a lambda.
 #include <algorithm>
 #include <map>
 #include <string>
@@ -34,6 +34,11 @@ inline __attribute__((always_inline)) void hidden()
 {
     WORK_FOR(seconds);
 }
+
+inline __attribute__((always_inline)) void hidden(const char *, long &)
+{
+    WORK_FOR(seconds);
+}
 } // namespace
 } // namespace geometry
 
@@ -43,7 +48,9 @@ int main(int argc, char **argv)
     geometry::area("square");
     geometry::Grid<long>().fill(1);
     geometry::hidden();
-    [](int) KEEP_FRAME { WORK_FOR(seconds); }(argc);
+    long count = 0;
+    geometry::hidden("", count);
+    [](int) KEEP_FRAME { WORK_FOR(seconds); }(argc); // the lambda
 
     // Deep inline chains, for comparison with other symbolizers.
     std::vector<std::string> words(argv, argv + argc);
