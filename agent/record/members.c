@@ -1,11 +1,14 @@
 #include "record/members.h"
 
+#include <unistd.h>
+
 #include "host/proc.h"
 
 struct member {
     uint32_t pid, parent_pid;
     uint64_t since_ns;
-    uint64_t started_ns;  // as /proc has it; 0 until read
+    uint64_t started_ns; // as /proc has it; 0 until read
+    struct cpu_time own;
     struct cpu_time used; // with the children that it has waited for
     bool stirred;         // since the last reading
     bool refused;         // remembered only so that it is not tried again
@@ -16,6 +19,11 @@ struct member {
 struct members {
     bool everything;
     GHashTable *by_pid;
+    // The pids of the members' children from before the recording. The whole life of one goes into
+    // its parent's times when it is waited for.
+    GArray *earlier_children;
+    unsigned reaped_strangers, reaped_at_reading;
+    struct cpu_time own_growth; // in the reading under way
     // Signed, since a process's time leaves with it a moment before it shows in its parent's.
     int64_t unreported_user_ns, unreported_system_ns;
 };
@@ -25,12 +33,14 @@ struct members *members_create(bool everything)
     struct members *members = g_new0(struct members, 1);
     members->everything = everything;
     members->by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    members->earlier_children = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     return members;
 }
 
 void members_destroy(struct members *members)
 {
     g_hash_table_unref(members->by_pid);
+    g_array_unref(members->earlier_children);
     g_free(members);
 }
 
@@ -66,6 +76,7 @@ static void read_member(struct member *member)
     uint64_t exact_ns = 0;
     proc_cpu_ns(member->pid, &exact_ns);
     uint64_t user_ns = MAX(exact_ns, stat.user_ns + stat.system_ns) - stat.system_ns;
+    member->own = (struct cpu_time){user_ns, stat.system_ns};
     member->used = (struct cpu_time){user_ns + stat.children_user_ns,
                                      stat.system_ns + stat.children_system_ns};
 }
@@ -73,6 +84,18 @@ static void read_member(struct member *member)
 void members_add(struct members *members, uint32_t pid, uint64_t since_ns)
 {
     read_member(insert(members, pid, 0, since_ns));
+}
+
+void members_note_earlier_children(struct members *members)
+{
+    g_autoptr(GArray) pids = proc_all_pids();
+    for (unsigned i = 0; i < pids->len; i++) {
+        uint32_t pid = g_array_index(pids, uint32_t, i);
+        struct proc_stat stat;
+        if (proc_read_stat(pid, 0, &stat) && !stat.kernel_thread &&
+            (members->everything || find(members, stat.parent_pid)))
+            g_array_append_val(members->earlier_children, pid);
+    }
 }
 
 void members_refuse(struct members *members, uint32_t pid)
@@ -169,10 +192,13 @@ bool members_have_ended(const struct members *members)
 
 static void update(struct members *members, struct member *member)
 {
-    struct cpu_time before = member->used;
+    struct cpu_time before = member->used, own_before = member->own;
     read_member(member);
     if (member->refused)
         return;
+    members->own_growth.user_ns +=
+        MAX(member->own.user_ns, own_before.user_ns) - own_before.user_ns;
+    members->own_growth.system_ns += member->own.system_ns - own_before.system_ns;
     struct member *parent = member->gone ? find(members, member->parent_pid) : NULL;
     // From now on its time is part of its parent's.
     if (parent)
@@ -197,15 +223,41 @@ static uint64_t settle(int64_t *unreported_ns)
     return (uint64_t)MAX(due_ns, 0);
 }
 
-struct cpu_time members_read_time(struct members *members, bool read_all)
+static void update_each(struct members *members, bool read_all)
 {
-    // One reading late, so that their last records have passed.
-    g_hash_table_foreach_remove(members->by_pid, has_gone, NULL);
     GHashTableIter all;
     g_hash_table_iter_init(&all, members->by_pid);
     for (struct member *member; g_hash_table_iter_next(&all, NULL, (void **)&member);)
         if (!member->gone && (read_all || member->stirred))
             update(members, member);
+}
+
+unsigned members_count_reaped_strangers(struct members *members)
+{
+    for (unsigned i = members->earlier_children->len; i-- > 0;) {
+        uint32_t pid = g_array_index(members->earlier_children, uint32_t, i);
+        if (getpgid((pid_t)pid) >= 0)
+            continue;
+        g_array_remove_index_fast(members->earlier_children, i);
+        const struct member *member = find(members, pid);
+        members->reaped_strangers += !member || !member->started_ns || member->refused;
+    }
+    return members->reaped_strangers;
+}
+
+struct cpu_time members_read_time(struct members *members, bool read_all)
+{
+    // One reading late, so that their last records have passed.
+    g_hash_table_foreach_remove(members->by_pid, has_gone, NULL);
+    members->own_growth = (struct cpu_time){0};
+    update_each(members, read_all);
+    if (members_count_reaped_strangers(members) > members->reaped_at_reading) {
+        members->reaped_at_reading = members->reaped_strangers;
+        // Its time cannot be told from that of other children, so this reading counts none of them.
+        update_each(members, true);
+        members->unreported_user_ns = members->unreported_system_ns = 0;
+        return members->own_growth;
+    }
     return (struct cpu_time){settle(&members->unreported_user_ns),
                              settle(&members->unreported_system_ns)};
 }

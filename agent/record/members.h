@@ -18,6 +18,11 @@ void members_destroy(struct members *members);
 
 // Its records count from `since_ns` on, and its CPU time from now.
 void members_add(struct members *members, uint32_t pid, uint64_t since_ns);
+// Once, after attaching, so that the time of children that are not recorded stays out.
+void members_note_earlier_children(struct members *members);
+// How many of those have been waited for so far, with figures that were never a member's. When this
+// rises, the growth in the members' figures for their children is not to be trusted.
+unsigned members_count_reaped_strangers(struct members *members);
 // For a member that cannot be sampled: it stays known, but neither its records nor its time count.
 void members_refuse(struct members *members, uint32_t pid);
 // Adds it unless it is known, and tells whether it did.

@@ -1,5 +1,6 @@
 // Tells of the ways in which a target slips away: a library that the loader could not find, a
-// program whose exec drops the events, and a command that ends but leaves its work running.
+// program whose exec drops the events, tasks too brief for their own timers, and a command that
+// ends but leaves its work running.
 #include "base/clock.h"
 #include "host/proc.h"
 #include "record/collector.h"
@@ -8,11 +9,16 @@
 #define LOADER_FAILURE_STATUS 127
 // A script may run sudo a thousand times.
 #define MOST_TOLD 3
+#define LEAST_SAMPLED_SHARE 0.7
+// Of measured time, below which a shortfall may be rounding.
+#define SURE_PERIODS 100
+#define SURE_NS (250 * NS_PER_MS)
 
 struct outcome {
     char last_program[64]; // the name in the latest exec
     pid_t last_exec_pid;
     unsigned detachments;
+    uint64_t exits;
 };
 
 static void observe(void *state, struct recording *recording, const struct capture_record *record)
@@ -22,6 +28,7 @@ static void observe(void *state, struct recording *recording, const struct captu
         g_strlcpy(outcome->last_program, record->name, sizeof(outcome->last_program));
         outcome->last_exec_pid = record->pid;
     }
+    outcome->exits += record->kind == RECORD_EXIT;
     if (record->kind != RECORD_EXIT || !record->detached || ++outcome->detachments > MOST_TOLD)
         return;
     diagnoses_add(recording->diagnoses, CODE_TARGET_DETACHED, SEVERITY_WARNING,
@@ -61,10 +68,38 @@ static void check_survivors(struct recording *recording)
         "keep the command in the foreground, or attach: hotline record --pid %u -d 30", pid);
 }
 
-static void flush(G_GNUC_UNUSED void *state, struct recording *recording,
-                  G_GNUC_UNUSED uint64_t now_ns)
+// With the perf source each task has a timer of its own, which starts from a whole period.
+static void check_brief_tasks(const struct outcome *outcome, struct recording *recording)
 {
-    if (!recording->stop_reason || !recording->launch.has_ended)
+    const struct plan_event *event = &recording->plan->events[0];
+    const struct capture *capture = recording->capture;
+    if (capture_bpf(capture) || recording->target.kind == TARGET_SYSTEM || !event->measures_time ||
+        event->hardware || outcome->detachments || capture_lost_samples(capture, true) ||
+        capture_throttled_ns(capture))
+        return;
+    const struct cpu_time *time = &recording->cpu_time;
+    uint64_t measured_ns = time->user_ns + (recording->plan->kernel_hidden ? 0 : time->system_ns);
+    uint64_t sampled_ns = recording->tallies[0].periods;
+    if (measured_ns < MAX(SURE_NS, SURE_PERIODS * event->period) ||
+        (double)sampled_ns >= LEAST_SAMPLED_SHARE * (double)measured_ns ||
+        sampled_ns + outcome->exits * event->period < measured_ns / 2)
+        return;
+    diagnoses_add(
+        recording->diagnoses, CODE_SAMPLES_LOST, SEVERITY_WARNING,
+        "record with sudo and the bpf source, or sample faster with: --rate 10000",
+        "The samples stand for only %.2f s of the %.2f s of CPU that the kernel measured. "
+        "%" G_GUINT64_FORMAT " threads and processes ended, and the perf source misses "
+        "up to %.2g ms of each.",
+        seconds_from_ns(sampled_ns), seconds_from_ns(measured_ns), outcome->exits,
+        (double)event->period / (double)NS_PER_MS);
+}
+
+static void flush(void *state, struct recording *recording, G_GNUC_UNUSED uint64_t now_ns)
+{
+    if (!recording->stop_reason)
+        return;
+    check_brief_tasks(state, recording);
+    if (!recording->launch.has_ended)
         return;
     check_libraries(recording);
     check_survivors(recording);

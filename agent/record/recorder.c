@@ -189,6 +189,8 @@ static struct error *start(struct recording *recording)
     TRY(signals_watch());
     check_spare_descriptors(recording);
 
+    if (!options->command)
+        members_note_earlier_children(recording->members);
     members_read_time(recording->members, true);
     progress_begin(recording);
     if (!options->start_paused && !options->resume_after_ns)

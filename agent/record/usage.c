@@ -11,6 +11,7 @@
 
 struct process_usage {
     uint32_t parent_pid;
+    uint64_t own_faults;
     uint64_t faults; // with those of the children that it has waited for
 };
 
@@ -23,12 +24,14 @@ struct usage {
     uint64_t throttled_ns, throttled_in_pauses_ns;
     uint64_t reported_faults;
     unsigned turns;
+    unsigned reaped_strangers;
     bool read_in_pause;
 };
 
-static uint64_t all_faults(const struct proc_stat *stat)
+static struct process_usage usage_of(const struct proc_stat *stat)
 {
-    return stat->minor_faults + stat->major_faults + stat->children_faults;
+    uint64_t own_faults = stat->minor_faults + stat->major_faults;
+    return (struct process_usage){stat->parent_pid, own_faults, own_faults + stat->children_faults};
 }
 
 static struct process_usage *remember(struct usage *usage, uint32_t pid)
@@ -39,12 +42,14 @@ static struct process_usage *remember(struct usage *usage, uint32_t pid)
     return g_hash_table_lookup(usage->processes, key);
 }
 
-static void read_processes(struct usage *usage, const struct recording *recording)
+// Gives the faults that the processes have had themselves since the last reading.
+static int64_t read_processes(struct usage *usage, const struct recording *recording)
 {
     g_autoptr(GArray) living = members_living(recording->members);
     for (unsigned i = 0; i < living->len; i++)
         remember(usage, g_array_index(living, uint32_t, i));
     usage->resident_bytes = 0;
+    int64_t own_growth = 0;
     GHashTableIter all;
     g_hash_table_iter_init(&all, usage->processes);
     void *key = NULL;
@@ -52,9 +57,11 @@ static void read_processes(struct usage *usage, const struct recording *recordin
         uint32_t pid = GPOINTER_TO_UINT(key);
         struct proc_stat stat;
         if (members_contain(recording->members, pid) && proc_read_stat(pid, 0, &stat)) {
-            usage->faults += (int64_t)(all_faults(&stat) - process->faults);
+            struct process_usage now = usage_of(&stat);
+            usage->faults += (int64_t)(now.faults - process->faults);
+            own_growth += (int64_t)(now.own_faults - process->own_faults);
             usage->resident_bytes += stat.resident_bytes;
-            *process = (struct process_usage){stat.parent_pid, all_faults(&stat)};
+            *process = now;
             continue;
         }
         // Its faults have moved to its parent.
@@ -62,6 +69,19 @@ static void read_processes(struct usage *usage, const struct recording *recordin
             usage->faults -= (int64_t)process->faults;
         g_hash_table_iter_remove(&all);
     }
+    return own_growth;
+}
+
+static void read_target(struct usage *usage, const struct recording *recording)
+{
+    int64_t before = usage->faults;
+    int64_t own_growth = read_processes(usage, recording);
+    unsigned reaped = members_count_reaped_strangers(recording->members);
+    if (reaped == usage->reaped_strangers)
+        return;
+    usage->reaped_strangers = reaped;
+    own_growth += read_processes(usage, recording);
+    usage->faults = before + own_growth;
 }
 
 static void read_usage(struct usage *usage, const struct recording *recording)
@@ -73,7 +93,7 @@ static void read_usage(struct usage *usage, const struct recording *recording)
                                  host_field_number(machine, "nr_mapped")) *
                                 getpagesize();
     } else {
-        read_processes(usage, recording);
+        read_target(usage, recording);
     }
     if (usage->limiting)
         usage->throttled_ns = MAX(usage->throttled_ns, cgroup_throttled_ns(usage->limiting));
@@ -90,7 +110,7 @@ static void add_process(void *state, struct recording *recording, uint32_t pid)
     struct usage *usage = state;
     struct proc_stat stat;
     if (proc_read_stat(pid, 0, &stat))
-        *remember(usage, pid) = (struct process_usage){stat.parent_pid, all_faults(&stat)};
+        *remember(usage, pid) = usage_of(&stat);
     double quota_cpus = 0;
     if (!recording->resumed_ns && g_hash_table_size(usage->processes) == 1 && !usage->limiting)
         usage->limiting = cgroup_limiting(pid, &quota_cpus);

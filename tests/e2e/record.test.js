@@ -1,6 +1,7 @@
 // Sampling: the right numbers, from the right processes, with whole stacks.
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { total } from "../support/counters.js";
 import {
   HOTLINE, NEEDS_ROOT, assertNear, diagnosis, share, test, testOnBothSources, through, waitFor,
 } from "../support/hotline.js";
@@ -53,6 +54,28 @@ testOnBothSources("a busy neighbour and an earlier child are not counted", async
   assert.equal(await recorder.exited, 0);
   assert.equal(secondsIn(scratch, "early"), 0);
   assertNear("late", secondsIn(scratch, "late"), 0.4, 0.12);
+});
+
+test("nor are the time and faults of an earlier child that is waited for", async (scratch) => {
+  scratch.build("acts");
+  const earlier = "(for i in $(seq 100); do ./acts; done; ./acts early=0.5 touch=forked await=go)";
+  const parent = scratch.start(["sh", "-c", `${earlier}; ./acts touch=reaped await=on late=0.2; ./acts touch=ran await=never`]);
+  await awaitFile(scratch, "forked");
+  await startRecorder(scratch, ["--pid", parent.pid]);
+  touch(scratch, "go");
+  await awaitFile(scratch, "reaped");
+  ctl(scratch, "mark", "between readings");
+  touch(scratch, "on");
+  await awaitFile(scratch, "ran");
+  ctl(scratch, "stop");
+  assertNear("the kernel's figure", JSON.parse(scratch.hotline(["list", "--format", "json"]).stdout).rows[0].cpu_s, 0.2, 0.15);
+  assert.ok(total(scratch.view("counters"), "page-faults").count < 1000);
+});
+
+test("children that are too brief for the perf source's timers are pointed out", (scratch) => {
+  const job = `for i in $(seq 150); do ${scratch.build("acts")} late=0.004; done`;
+  scratch.record(["--capture", "perf", "-e", "cpu-clock", "--interval", "10ms", "sh", "-c", `${job}; ${job}`]);
+  assert.match(diagnosis(scratch.view("summary"), "samples-lost").message, /stand for only.*30\d threads and processes/);
 });
 
 testOnBothSources("libraries that take each other's place keep their own names", (scratch, source) => {
