@@ -45,7 +45,7 @@ static int load_program(int answer_fd)
         SET(BPF_REG_2, ANSWER_SIZE),
         LOAD_MAP_VALUE(BPF_REG_3, format_fd),
         INSTRUCTION(BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_4, BPF_REG_10, 0, 0),
-        INSTRUCTION(BPF_ALU64 | BPF_SUB | BPF_K, BPF_REG_4, 0, 0, 8),
+        INSTRUCTION(BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_4, 0, 0, -8),
         SET(BPF_REG_5, sizeof(uint64_t)),
         INSTRUCTION(BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_snprintf),
         INSTRUCTION(BPF_JMP | BPF_EXIT, 0, 0, 0, 0),
