@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "result/writer_output.h"
-#include "result/writer_tree.h"
+#include "result/writer/output.h"
+#include "result/writer/tree.h"
 
 #define BYTES_PER_ROW 8
 // Under a small data limit frames are small too, so that the one that does not fit is a small loss.

@@ -1,4 +1,4 @@
-#include "result/writer_output.h"
+#include "result/writer/output.h"
 
 #include <errno.h>
 #include <fcntl.h>

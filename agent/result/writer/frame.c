@@ -1,4 +1,4 @@
-#include "result/writer_frame.h"
+#include "result/writer/frame.h"
 
 #include "base/log.h"
 #include "result/file.h"

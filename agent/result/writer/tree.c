@@ -1,4 +1,4 @@
-#include "result/writer_tree.h"
+#include "result/writer/tree.h"
 
 #define USES_TO_PROTECT 3
 #define MOST_COPIES_IN_A_FRAME (FRAME_TARGET_SIZE / 8)

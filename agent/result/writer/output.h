@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/error.h"
-#include "result/writer_frame.h"
+#include "result/writer/frame.h"
 
 struct output;
 

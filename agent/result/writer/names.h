@@ -2,7 +2,7 @@
 #pragma once
 
 #include "result/writer.h"
-#include "result/writer_frame.h"
+#include "result/writer/frame.h"
 
 struct names;
 

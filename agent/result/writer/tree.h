@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/pairs.h"
-#include "result/writer_names.h"
+#include "result/writer/names.h"
 
 struct tree {
     struct pairs locations, stacks;

@@ -1,4 +1,4 @@
-#include "result/writer_names.h"
+#include "result/writer/names.h"
 
 #include <string.h>
 
