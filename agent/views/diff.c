@@ -73,12 +73,18 @@ static GArray *tally_sides(struct diff_sides *sides)
     return rows;
 }
 
-static json_t *row_json(const struct diff_sides *sides, const struct row *row, size_t comparisons)
+// The samples of all rows, in each of the two columns that are tested.
+struct compared {
+    uint64_t self, total;
+};
+
+static json_t *row_json(const struct diff_sides *sides, const struct row *row,
+                        struct compared compared)
 {
     json_t *object = json_object(), *total = json_object();
     diff_set_function(object, sides, row->label);
-    diff_set_figures(object, sides, row->self, comparisons);
-    diff_set_figures(total, sides, row->total, comparisons);
+    diff_set_figures(object, sides, row->self, compared.self);
+    diff_set_figures(total, sides, row->total, compared.total);
     json_object_set_new(object, "with_callees", total);
     return object;
 }
@@ -88,8 +94,13 @@ static struct error *diff_hotspots(struct diff_sides *sides, json_t *reply)
     const struct query *query = sides->of[AFTER].selection->query;
     g_autoptr(GArray) table = tally_sides(sides);
     struct row *rows = (struct row *)table->data;
+    struct compared compared = {0};
     for (unsigned i = 0; i < table->len; i++) {
-        rows[i].significant = diff_is_significant(sides, rows[i].self, table->len);
+        compared.self += diff_samples(rows[i].self);
+        compared.total += diff_samples(rows[i].total);
+    }
+    for (unsigned i = 0; i < table->len; i++) {
+        rows[i].significant = diff_is_significant(sides, rows[i].self, compared.self);
         rows[i].size_of_change = fabs(diff_change(sides, rows[i].self));
         rows[i].size_of_total_change = fabs(diff_change(sides, rows[i].total));
     }
@@ -101,7 +112,7 @@ static struct error *diff_hotspots(struct diff_sides *sides, json_t *reply)
                                  : reply_page(reply, query, table->len, DEFAULT_ROWS);
     g_autoptr(json_t) list = json_array();
     for (size_t i = page.first; i < page.end; i++)
-        json_array_append_new(list, row_json(sides, &rows[i], table->len));
+        json_array_append_new(list, row_json(sides, &rows[i], compared));
     if (reordered)
         return reply_set_rows(reply, query, list, DEFAULT_ROWS);
     json_object_set(reply, "rows", list);
@@ -130,7 +141,7 @@ static json_t *begin_reply(const struct diff_sides *sides)
                            *after = sides->of[AFTER].selection;
     json_t *whole = json_object();
     diff_set_figures(whole, sides,
-                     (struct amount[]){sides->of[BEFORE].total, sides->of[AFTER].total}, 1);
+                     (struct amount[]){sides->of[BEFORE].total, sides->of[AFTER].total}, 0);
     return json_pack("{s:s, s:o, s:o, s:s, s:s, s:s, s:o, s:I, s:f, s:o}", "view", "diff",
                      "before_result", json_text(before->profile->id), "after_result",
                      json_text(after->profile->id), "by", scale_names[sides->scale], "metric",

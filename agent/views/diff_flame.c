@@ -75,22 +75,25 @@ static GArray *find_candidates(const struct name_tree *tree, struct node *nodes,
     return candidates;
 }
 
-// Marks the nodes to show, and counts them.
-static size_t choose_nodes(const struct name_tree *tree, struct node *nodes, uint32_t top,
-                           const struct query *query)
+// Marks the nodes to show, and sums their samples.
+static uint64_t choose_nodes(const struct name_tree *tree, struct node *nodes, uint32_t top,
+                             const struct query *query)
 {
     g_autoptr(GArray) candidates = find_candidates(tree, nodes, top, query);
     g_array_sort_with_data(candidates, largest_first, nodes); // stable, so parents stay ahead
-    size_t count = MIN(candidates->len, MOST_NODES);
-    for (size_t i = 0; i < count; i++)
-        nodes[g_array_index(candidates, uint32_t, i)].shown = true;
+    uint64_t samples = 0;
+    for (size_t i = 0; i < MIN(candidates->len, MOST_NODES); i++) {
+        struct node *node = &nodes[g_array_index(candidates, uint32_t, i)];
+        node->shown = true;
+        samples += diff_samples(node->amounts);
+    }
     for (uint32_t id = top + 1; id < name_tree_size(tree); id++)
         nodes[name_tree_parent(tree, id)].more |= !nodes[id].shown;
-    return count;
+    return samples;
 }
 
 static json_t *node_json(const struct diff_sides *sides, const struct node *node, uint32_t label,
-                         size_t comparisons)
+                         uint64_t samples_compared)
 {
     const struct selection *after = sides->of[AFTER].selection;
     json_t *row =
@@ -99,7 +102,7 @@ static json_t *node_json(const struct diff_sides *sides, const struct node *node
     json_object_set_new(row, "self", json_value(after, node->self));
     json_object_set_new(row, "total", json_value(after, node->amounts[AFTER].value));
     json_object_set_new(row, "total_samples", json_integer(node->amounts[AFTER].samples));
-    diff_set_figures(row, sides, node->amounts, comparisons);
+    diff_set_figures(row, sides, node->amounts, samples_compared);
     json_object_set_new(row, "more", json_boolean(node->more));
     return row;
 }
@@ -128,14 +131,14 @@ struct error *diff_flame(struct diff_sides *sides, json_t *reply)
                              "the graph has no node %u at depth %u", label, i);
         nodes[top].depth = i;
         json_array_append_new(path, json_integer(label));
-        json_array_append_new(ancestors, node_json(sides, &nodes[top], label, 1));
+        json_array_append_new(ancestors, node_json(sides, &nodes[top], label, 0));
     }
 
-    size_t count = choose_nodes(tree, nodes, top, query);
+    uint64_t samples = choose_nodes(tree, nodes, top, query);
     g_autofree uint32_t *order = name_tree_order(tree);
     for (uint32_t i = 1; i < table->len; i++)
         if (nodes[order[i]].shown)
             json_array_append_new(rows, node_json(sides, &nodes[order[i]],
-                                                  name_tree_label_of(tree, order[i]), count));
+                                                  name_tree_label_of(tree, order[i]), samples));
     return NULL;
 }

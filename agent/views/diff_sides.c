@@ -113,30 +113,41 @@ double diff_change(const struct diff_sides *sides, const struct amount *amounts)
            (double)amounts[BEFORE].value * sides->of[BEFORE].factor;
 }
 
-// Samples arrive as a Poisson process. Were there no change, both sides would estimate one mean,
-// each with a variance of that mean times the weight of its own samples.
-bool diff_is_significant(const struct diff_sides *sides, const struct amount *amounts,
-                         size_t comparisons)
+// What a count adds to the G statistic. It is first moved half a sample towards what was expected,
+// since counts are whole numbers and the bell curve is not.
+static double deviance(double count, double expected)
 {
-    double samples = 0, samples_per_unit = 0, weights = 0;
+    double moved = count - CLAMP(count - expected, -0.5, 0.5);
+    return 2 * (moved * log(moved / expected) - (moved - expected));
+}
+
+// Samples arrive as a Poisson process. Were there no change, they would fall to the two sides in
+// inverse proportion to what a sample weighs on each. The G test holds for the few samples of a
+// short run beside a long one, where a difference over its standard error does not.
+bool diff_is_significant(const struct diff_sides *sides, const struct amount *amounts,
+                         uint64_t samples_compared)
+{
+    double samples_per_unit[SIDE_COUNT];
     for (int i = 0; i < SIDE_COUNT; i++) {
         // A side without any samples has no weight of its own, and borrows the other's.
         const struct diff_side *side = &sides->of[sides->of[i].total.value ? i : !i];
         const struct amount *known = amounts[i].value ? &amounts[i] : &side->total;
         if (!known->value)
             return false;
-        double weight = (double)known->value * side->factor / (double)MAX(known->samples, 1);
-        samples += (double)amounts[i].samples;
-        samples_per_unit += 1 / weight;
-        weights += weight;
+        samples_per_unit[i] =
+            (double)MAX(known->samples, 1) / ((double)known->value * side->factor);
     }
-    double mean = samples / samples_per_unit;
-    double variance = mean * weights * (sides->scale == DIFF_SHARE ? 1 - mean : 1);
-    if (variance <= 0)
+    double samples = (double)diff_samples(amounts);
+    double mean = samples / (samples_per_unit[BEFORE] + samples_per_unit[AFTER]);
+    // A share varies less the closer it is to the whole.
+    double spread = sides->scale == DIFF_SHARE ? 1 - mean : 1;
+    if (mean <= 0 || spread < 1e-12)
         return false;
-    // Half a sample is taken off, since counts are whole numbers and the bell curve is not.
-    double excess = fabs(diff_change(sides, amounts)) - weights / 2;
-    return erfc(excess / sqrt(2 * variance)) * (double)MAX(comparisons, 1) < FALSE_ALARMS;
+    double statistic = 0;
+    for (int i = 0; i < SIDE_COUNT; i++)
+        statistic += deviance((double)amounts[i].samples, mean * samples_per_unit[i]) / spread;
+    double chance = erfc(sqrt(MAX(statistic, 0) / 2));
+    return chance < FALSE_ALARMS * samples / MAX((double)samples_compared, samples);
 }
 
 void diff_set_function(json_t *row, const struct diff_sides *sides, uint32_t label)
@@ -164,7 +175,7 @@ static json_t *difference(const json_t *row, const char *after, const char *befo
 }
 
 void diff_set_figures(json_t *row, const struct diff_sides *sides, const struct amount *amounts,
-                      size_t comparisons)
+                      uint64_t samples_compared)
 {
     static const char *const keys[][3] = {{"before", "before_s", "before_share"},
                                           {"after", "after_s", "after_share"}};
@@ -181,5 +192,5 @@ void diff_set_figures(json_t *row, const struct diff_sides *sides, const struct 
         json_object_set_new(row, delta_keys[i], difference(row, keys[AFTER][i], keys[BEFORE][i]));
     json_object_set_new(row, "change", json_rounded(diff_change(sides, amounts)));
     json_object_set_new(row, "significant",
-                        json_boolean(diff_is_significant(sides, amounts, comparisons)));
+                        json_boolean(diff_is_significant(sides, amounts, samples_compared)));
 }

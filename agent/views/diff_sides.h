@@ -38,16 +38,24 @@ void diff_sides_deinit(struct diff_sides *sides);
 // After less before, in what is compared. `amounts` has one for each side, here and below.
 double diff_change(const struct diff_sides *sides, const struct amount *amounts);
 
-// The more things are compared at once, the further noise alone carries one of them.
+static inline uint64_t diff_samples(const struct amount *amounts)
+{
+    return amounts[BEFORE].samples + amounts[AFTER].samples;
+}
+
+// The more rows are compared at once, the further noise alone carries one of them. So they share
+// one chance of a false alarm, each by its part of `samples_compared`, the sum of their
+// diff_samples(): a long tail of rare functions then hides no change in a hot one. A row that is
+// compared alone passes 0.
 bool diff_is_significant(const struct diff_sides *sides, const struct amount *amounts,
-                         size_t comparisons);
+                         uint64_t samples_compared);
 
 // Sets `function`, `module` and `kind`.
 void diff_set_function(json_t *row, const struct diff_sides *sides, uint32_t label);
 
 // Sets `before`, `after` and `delta`, each also as `_s` and `_share`, `change` and `significant`.
 void diff_set_figures(json_t *row, const struct diff_sides *sides, const struct amount *amounts,
-                      size_t comparisons);
+                      uint64_t samples_compared);
 
 // Adds the merged tree to the reply.
 struct error *diff_flame(struct diff_sides *sides, json_t *reply);
