@@ -38,16 +38,61 @@ static double number_of(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
-static bool report_growth(const json_t *reply, const json_t *figures, const char *name,
-                          double allowed_percent)
+struct gate {
+    double allowed_percent, baseline;
+    bool failed;
+    // The largest growth past the limit that may be noise.
+    double doubtful_percent;
+    const char *doubtful_name;
+};
+
+static void weigh_growth(struct gate *gate, const char *name, const json_t *figures, double excused)
 {
-    double percent = 100 * number_of(figures, "change") / number_of(reply, "baseline");
-    if (!json_is_true(json_object_get(figures, "significant")) || percent <= allowed_percent)
-        return false;
-    g_autofree char *printable = text_printable(name);
-    fprintf(stderr, "regression: %s grew by %.1f%% of the total before, and the limit is %g%%\n",
-            printable, percent, allowed_percent);
-    return true;
+    double percent = 100 * (number_of(figures, "change") - excused) / gate->baseline;
+    if (percent <= gate->allowed_percent)
+        return;
+    if (json_is_true(json_object_get(figures, "significant"))) {
+        g_autofree char *printable = text_printable(name);
+        fprintf(stderr,
+                "regression: %s grew by %.1f%% of the total before, and the limit is %g%%\n",
+                printable, percent, gate->allowed_percent);
+        gate->failed = true;
+    } else if (percent > gate->doubtful_percent) {
+        gate->doubtful_percent = percent;
+        gate->doubtful_name = name;
+    }
+}
+
+// In a long tail, many functions miss one run by chance.
+static double amount_gone(const json_t *row)
+{
+    bool is_gone =
+        number_of(row, "after") == 0 && json_is_true(json_object_get(row, "significant"));
+    return is_gone ? -number_of(row, "change") : 0;
+}
+
+// A function that only AFTER has may be one that is gone, under a new name.
+static void weigh_functions(struct gate *gate, const json_t *rows)
+{
+    double gone = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        gone += amount_gone(json_array_get(rows, i));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        double excused = number_of(row, "before") == 0 ? MIN(gone, number_of(row, "change")) : 0;
+        gone -= excused;
+        weigh_growth(gate, json_string_value(json_object_get(row, "function")), row, excused);
+    }
+}
+
+// Silence would pass for proof that nothing grew.
+static void report_doubt(const struct gate *gate)
+{
+    g_autofree char *printable = text_printable(gate->doubtful_name);
+    fprintf(stderr,
+            "undecided: %s grew by %.1f%% of the total before, but sampling noise could do that\n"
+            "  fix: to hold a limit of %g%%, record for longer, or at a higher rate with -F\n",
+            printable, gate->doubtful_percent, gate->allowed_percent);
 }
 
 // Looks at every function, whichever rows or view were printed.
@@ -67,12 +112,12 @@ static struct error *judge(struct profile *const *profiles, const struct request
         return error_new(CODE_BAD_INPUT, "record it again; the diagnoses say what went wrong",
                          "%s has no samples to judge by", profiles[has_before]->id);
 
-    *regressed = report_growth(reply, whole, "the whole", allowed_percent);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        const char *name = json_string_value(json_object_get(row, "function"));
-        *regressed |= report_growth(reply, row, name, allowed_percent);
-    }
+    struct gate gate = {allowed_percent, number_of(reply, "baseline")};
+    weigh_growth(&gate, "the whole", whole, 0);
+    weigh_functions(&gate, rows);
+    if (!gate.failed && gate.doubtful_name)
+        report_doubt(&gate);
+    *regressed = gate.failed;
     return NULL;
 }
 

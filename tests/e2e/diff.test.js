@@ -68,6 +68,34 @@ test("noise alone marks nothing among many functions, whatever the runs' lengths
   }
 });
 
+test("a short run beside a long one is not marked for a few stray samples", (scratch) => {
+  const tail = (count) => Array.from({ length: 500 }, (_, index) => `main;f${index} ${count(index)}\n`).join("");
+  // Each function is due 0.1 samples in the short run, and one run in 13 gives 3 to one of them.
+  importText(scratch, "before", `main;hot 950000\n${tail(() => 100)}`);
+  importText(scratch, "after", `main;hot 950\n${tail((index) => (index ? Number(index < 48) : 3))}`);
+  assert.deepEqual(marked(diff(scratch, "--by", "share")), []);
+});
+
+test("a long tail of functions hides no change in a hot one", (scratch) => {
+  const tail = Array.from({ length: 3000 }, (_, index) => `main;f${index} 1\n`).join("");
+  importText(scratch, "before", `main;hot 2000\n${tail}`);
+  importText(scratch, "after", `main;hot 2240\n${tail}`);
+  assert.deepEqual(marked(diff(scratch)), ["hot"]);
+});
+
+test("--fail-over lets a renaming pass, and says when it cannot tell", (scratch) => {
+  const gate = (after) => {
+    fs.rmSync(scratch.path("after.hotline"), { force: true });
+    importText(scratch, "after", after);
+    const { status, stderr } = scratch.hotline(["diff", "before", "after", "--fail-over", 5], { ok: false });
+    return `${status} ${stderr}`;
+  };
+  importText(scratch, "before", "main;parse 500\nmain;store 500\n");
+  assert.equal(gate("main;parse_json 490\nmain;store 500\n"), "0 ");
+  assert.match(gate("main;parse_json 700\nmain;store 300\n"), /^1 regression: parse_json grew by 20.0%/);
+  assert.match(gate("main;parse 540\nmain;store 540\n"), /^0 undecided: the whole grew by 8.0%/);
+});
+
 test("--fail-over is a gate that an empty run cannot pass", (scratch) => {
   importPair(scratch);
   const gate = (...words) => scratch.hotline(["diff", ...words], { ok: false });
