@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/bytes.h"
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/version.h"
 
@@ -21,6 +22,15 @@ static const struct import_format {
     {"pprof", pprof_recognise, pprof_import},
     {"folded", NULL, folded_import},
 };
+
+// Leaves `fd` to the caller.
+static gzFile open_input(int fd)
+{
+    gzFile input = gzdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "rb");
+    if (input)
+        gzbuffer(input, READ_BYTES);
+    return input;
+}
 
 size_t import_read(struct import *import, void *buffer, size_t size)
 {
@@ -54,6 +64,31 @@ struct error *import_read_all(struct import *import, size_t limit, GByteArray **
     }
     TRY(import_check_input(import));
     *bytes = g_steal_pointer(&all);
+    return NULL;
+}
+
+static bool copy_input(struct import *import, const void *head, size_t head_size, FILE *copy)
+{
+    g_autofree uint8_t *buffer = g_malloc(READ_BYTES);
+    fwrite(head, 1, head_size, copy);
+    for (size_t size; !ferror(copy) && (size = import_read(import, buffer, READ_BYTES));)
+        fwrite(buffer, 1, size, copy);
+    return fflush(copy) == 0 && !ferror(copy);
+}
+
+struct error *import_spool(struct import *import, const void *head, size_t head_size)
+{
+    int fd = open(g_get_tmp_dir(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    g_autoptr(FILE) copy = fd < 0 ? NULL : fdopen(fd, "w");
+    gzFile input = NULL;
+    if (copy && copy_input(import, head, head_size, copy) && lseek(fd, 0, SEEK_SET) == 0)
+        input = open_input(fd);
+    if (!input)
+        return error_new(CODE_IO, "name the file instead of piping it, or set TMPDIR",
+                         "cannot keep a copy of %s in %s: %m", import->name, g_get_tmp_dir());
+    gzclose(import->input);
+    import->input = input;
+    gzseek(input, (z_off_t)head_size, SEEK_SET);
     return NULL;
 }
 
@@ -145,14 +180,13 @@ struct error *import_profile(int fd, const char *name, const struct import_optio
     struct import import = {
         .name = name,
         .options = options,
-        .input = gzdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "rb"),
+        .input = open_input(fd),
         .writer = writer,
         .recording = RESULT__RECORDING__INIT,
         .status = RESULT__STATUS__INIT,
     };
     if (!import.input)
         return error_new(CODE_IO, "name a file that you can read", "cannot read %s: %m", name);
-    gzbuffer(import.input, READ_BYTES);
     struct stat status;
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         import.modified_unix_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;

@@ -31,6 +31,9 @@ struct error *import_check_input(struct import *import);
 // All that is left, if that is no more than `limit` bytes.
 struct error *import_read_all(struct import *import, size_t limit, GByteArray **bytes);
 
+// Lets a pipe seek, by going on in a temporary copy. `head` is all that was read so far.
+struct error *import_spool(struct import *import, const void *head, size_t head_size);
+
 // Writes `recording` with these events. A later call replaces an earlier one.
 void import_write_header(struct import *import, Result__Event *events, size_t count);
 

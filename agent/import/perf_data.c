@@ -192,9 +192,7 @@ static struct error *open_file_form(struct perf_data *file, struct file_header *
 {
     struct import *import = file->import;
     if (!import->modified_unix_ns)
-        return error_new(CODE_BAD_INPUT, "name the file, or pipe from 'perf record -o -'",
-                         "%s is a perf.data in its file form, which a pipe cannot carry",
-                         import->name);
+        TRY(import_spool(import, layout, PIPE_HEADER_BYTES));
     // The oldest files end their header before the features.
     import_read(import, &layout->attr_size,
                 CLAMP(layout->size, PIPE_HEADER_BYTES, sizeof *layout) - PIPE_HEADER_BYTES);

@@ -36,6 +36,7 @@ struct perf_replay {
     size_t waiting_bytes;
     uint64_t latest_ns, latest_of_last_round_ns;
     uint64_t first_sample_ns, last_sample_ns;
+    uint64_t idle_ns;
     uint64_t lost_in_rings, lost_of_events, malformed;
 };
 
@@ -75,7 +76,8 @@ static void write_header(struct perf_replay *replay)
     recording->platform = &header->platform;
     recording->command = (char **)header->command->pdata;
     recording->n_command = header->command->len;
-    recording->usable_cpus = header->platform.logical_cpus;
+    // With idle time among the samples, they say nothing of how well the CPUs were used.
+    recording->usable_cpus = replay->idle_ns ? 0 : header->platform.logical_cpus;
     recording->lacks_time = !(fields & PERF_SAMPLE_TIME);
     recording->lacks_threads = !(fields & PERF_SAMPLE_TID);
     recording->lacks_cpus = !(fields & PERF_SAMPLE_CPU);
@@ -111,6 +113,8 @@ static void play_sample(struct perf_replay *replay, struct capture_record *recor
         pipeline_set_start(replay->pipeline, record->time_ns);
     }
     replay->last_sample_ns = MAX(replay->last_sample_ns, record->time_ns);
+    if (event->attr.sample_type & PERF_SAMPLE_TID && !record->pid && perf_event_is_clock(event))
+        replay->idle_ns += period;
     record->sample.event_id = event->id;
     record->sample.period = period;
     pipeline_feed(replay->pipeline, record);
@@ -190,7 +194,9 @@ static void play_until(struct perf_replay *replay, uint64_t time_ns, size_t most
 
 void perf_replay_end_round(struct perf_replay *replay)
 {
-    play_until(replay, replay->latest_of_last_round_ns, replay->queue->len);
+    // With --overwrite there is one round, and what was mapped from the start is told after it.
+    if (replay->latest_of_last_round_ns)
+        play_until(replay, replay->latest_of_last_round_ns, replay->queue->len);
     replay->latest_of_last_round_ns = replay->latest_ns;
 }
 
@@ -265,6 +271,13 @@ void perf_replay_finish(struct perf_replay *replay)
     import->status.elapsed_ns = replay->last_sample_ns - replay->first_sample_ns;
     // Since 6.0, perf tells each event's losses again at the end.
     import->status.lost_samples = MAX(replay->lost_in_rings, replay->lost_of_events);
+    if (replay->idle_ns)
+        import_warn(import, CODE_TARGET_IDLE,
+                    "choose processes with --pid, or use 'hotline record --system', which leaves "
+                    "idle CPUs out",
+                    g_strdup_printf("%.3f s of the CPU time is that of pid 0, which stands for "
+                                    "idle CPUs, and for tasks outside a container that perf ran in",
+                                    seconds_from_ns(replay->idle_ns)));
     if (replay->malformed)
         import_warn(import, CODE_RESULT_DAMAGED, "copy the perf.data again, and import that",
                     g_strdup_printf("%" G_GUINT64_FORMAT " malformed records were left out",

@@ -185,6 +185,12 @@ static void diagnose_silence(const struct selection *selection, uint32_t id,
     if (total->samples || !event->sampled || event->measures_time ||
         (from_analysis && id != selection->event))
         return;
+    if (!was_recorded_here(profile)) {
+        diagnoses_add(diagnoses, CODE_EVENT_SILENT, SEVERITY_WARNING,
+                      "choose another with --event, or record it again with a shorter period",
+                      "The imported file lists %s, but has no samples of it.", event->name);
+        return;
+    }
     double cpu_s = seconds_from_ns(profile->status.user_ns + profile->status.system_ns);
     if (total->count == 0 && (!total->estimated || event->period == 1)) {
         diagnoses_add(diagnoses, CODE_EVENT_SILENT, SEVERITY_WARNING,

@@ -6,6 +6,7 @@ import { foldedLines, importText, perfData, seeded } from "../support/formats.js
 import { assertNear, diagnosis, HOTLINE, NEEDS_ROOT, share, test, through } from "../support/hotline.js";
 
 const CLEAN = ["main;operator new(unsigned long) 2", "main;parse 7", "main;parse;sys_read_[k] 3", "main;été 1"];
+const [SOFTWARE, CPU_CLOCK, INSTRUCTIONS] = [1, 0, 1];
 const PERF = ["perf", "record", "-q", "--no-bpf-event", "-N", "-F", 2000];
 
 test("folded files as people save them give the clean file's result", (scratch) => {
@@ -49,6 +50,12 @@ test("bad input is refused with its cause, and leaves no result", (scratch) => {
     assert.match(done.stderr, message);
     assert.ok(!fs.existsSync(scratch.path("bad.hotline")));
   }
+});
+
+test("a recording's folded lines come back the same from an import", (scratch) => {
+  const lines = ["app;[no user stack];schedule_[k] 2", "app;[truncated];parse 1", "app;main;parse 7", "other app;main 3"];
+  importText(scratch, "r", lines.join("\n"));
+  assert.deepEqual(foldedLines(scratch, "r"), lines);
 });
 
 test("what a format lacks is diagnosed where it is needed", (scratch) => {
@@ -125,6 +132,21 @@ test("records of another architecture are put in time order, and losses are coun
   diagnosis(scratch.view("summary", [], "cut"), "result-damaged");
 });
 
+test("a timer's samples of idle CPUs are not taken for work", (scratch) => {
+  const { start, sample } = perfData;
+  const samples = Array.from({ length: 400 }, (_, index) => sample(1e9 + 1000 * index, index % 4 ? 0 : 7, [0x10010]));
+  importText(scratch, "r", Buffer.concat([...start("x86_64", SOFTWARE, CPU_CLOCK), ...samples]));
+  const summary = scratch.view("summary");
+  assert.equal(summary.samples, 400);
+  assert.match(diagnosis(summary, "target-idle").message, /pid 0/);
+});
+
+test("an event without samples is named as such", (scratch) => {
+  const { start, secondEvent, sample } = perfData;
+  importText(scratch, "r", Buffer.concat([...start("x86_64"), secondEvent(INSTRUCTIONS), sample(1e9, 7, [0x10010]), sample(2e9, 7, [0x10010])]));
+  assert.match(diagnosis(scratch.view("counters"), "event-silent").message, /lists instructions, but has no samples/);
+});
+
 function assertShares(scratch, result) {
   const stacks = scratch.stacks([], result);
   assertNear("parse", share(stacks, through("main", "load", "parse")), 0.6, 0.12);
@@ -140,6 +162,9 @@ test("perf's compressed DWARF recording imports with whole stacks and perf's own
   assert.equal(summary.samples, counted);
   assertNear("cpu_s", summary.cpu_s, counted / 2000, 0.001);
   assert.match(scratch.view("source", ["--function", "parse"]).rows.find((row) => row.self > 0.1).text, /hottest line/);
+
+  scratch.run(["sh", "-c", 'gzip -1 <p.data | "$0" import /dev/stdin -o piped.hotline', HOTLINE]);
+  assert.deepEqual(foldedLines(scratch, "piped"), foldedLines(scratch, "r"));
 });
 
 test("perf's pipe form imports from standard input, with several events", NEEDS_ROOT, (scratch) => {

@@ -37,14 +37,15 @@ const CONTEXT_USER = -512;
 const IP_TID_TIME_CALLCHAIN = 0x27;
 const SAMPLE_ID_ALL = 1 << 18;
 
-/** The records of a perf.data in its pipe form, with one event: cycles, every 1000. */
+/** The records of a perf.data in its pipe form, with one event, every 1000: cycles, or the type and config given. */
 export const perfData = {
-  start: (architecture) => [
+  start: (architecture, type = 0, config = 0) => [
     Buffer.from("PERFILE2"),
     u64(16),
-    record(64, 0, u32(0, 64), u64(0, 1000, IP_TID_TIME_CALLCHAIN, 0, SAMPLE_ID_ALL, 0, 0)),
+    record(64, 0, u32(type, 64), u64(config, 1000, IP_TID_TIME_CALLCHAIN, 0, SAMPLE_ID_ALL, 0, 0)),
     record(80, 0, u64(6), u32(padded(architecture).length), padded(architecture), u32(0)),
   ],
+  secondEvent: (config) => record(64, 0, u32(0, 64), u64(config, 1000, IP_TID_TIME_CALLCHAIN, 0, SAMPLE_ID_ALL, 0, 0)),
   name: (time, pid, name) => record(3, 0, u32(pid, pid), padded(name), u32(pid, pid), u64(time)),
   map: (time, pid, start, path) => record(1, USER_MODE, u32(pid, pid), u64(start, 0x1000, 0), padded(path), u32(pid, pid), u64(time)),
   sample: (time, pid, chain) => record(9, USER_MODE, u64(chain[0]), u32(pid, pid), u64(time, chain.length + 1, CONTEXT_USER, ...chain)),
