@@ -193,10 +193,34 @@ static bool take_file_rights(uid_t uid, gid_t gid, const gid_t *groups, size_t g
     return (uid_t)setfsuid(-1) == uid && (gid_t)setfsgid(-1) == gid;
 }
 
-static bool is_open_to(int fd, uid_t uid)
+static bool mode_allows(const struct stat *file, uid_t uid, mode_t owner_bit, mode_t other_bit)
 {
-    struct stat file;
-    return fstat(fd, &file) == 0 && file.st_mode & (file.st_uid == uid ? S_IRUSR : S_IROTH);
+    return file->st_mode & (file->st_uid == uid ? owner_bit : other_bit);
+}
+
+static char *real_path_of(int fd)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    return g_file_read_link(link, NULL);
+}
+
+// By the modes of the file and of each folder above it, wherever links have led.
+static bool is_open_to(int fd, const struct identity *identity)
+{
+    g_autofree char *root = real_path_of(identity->root_fd), *path = real_path_of(fd);
+    if (!root || !path || !g_str_has_prefix(path, root))
+        return false;
+    g_auto(GStrv) parts = g_strsplit(path + strlen(root), "/", -1);
+    AUTO_FD int at = fcntl(identity->root_fd, F_DUPFD_CLOEXEC, 0);
+    struct stat reached, file;
+    for (char **part = parts; *part; part++) {
+        AUTO_FD int folder = g_steal_fd(&at);
+        if (fstat(folder, &reached) != 0 || !mode_allows(&reached, identity->uid, S_IXUSR, S_IXOTH))
+            return false;
+        at = openat(folder, **part ? *part : ".", O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    }
+    return fstat(at, &reached) == 0 && fstat(fd, &file) == 0 && reached.st_dev == file.st_dev &&
+           reached.st_ino == file.st_ino && mode_allows(&file, identity->uid, S_IRUSR, S_IROTH);
 }
 
 // Runs an action with the user's rights to files. False if it had to make do with ours.
@@ -230,8 +254,8 @@ static int open_file(const struct identity *identity, const char *path)
 int identity_open(const struct identity *identity, const char *path)
 {
     int fd = -1;
-    // Without the capability to become the user, the file's mode is all there is to go by.
-    if (!act_as(identity, open_file, path, &fd) && fd >= 0 && !is_open_to(fd, identity->uid)) {
+    // Without the capability to become the user, modes are all there is to go by.
+    if (!act_as(identity, open_file, path, &fd) && fd >= 0 && !is_open_to(fd, identity)) {
         fd_clear(&fd);
         errno = EACCES;
     }

@@ -149,6 +149,20 @@ for (const [trap, lay] of Object.entries(SOURCE_TRAPS)) {
   });
 }
 
+test("a recorder that cannot change its user still keeps out of private folders", NEEDS_ROOT, async (scratch) => {
+  buildLayered(scratch);
+  fs.mkdirSync(scratch.path("folder"));
+  fs.renameSync(scratch.path("layered.c"), scratch.path("folder/layered.c"));
+  fs.symlinkSync("folder/layered.c", scratch.path("layered.c"));
+  const target = await startLayered(scratch, [...AS_NOBODY, "./layered", 60]);
+  const record = (output) => scratch.run(["setpriv", "--bounding-set=-setuid,-setgid", HOTLINE, "record", "-o", output, "--pid", target.pid, "-d", 0.3]);
+  record("open.hotline");
+  assertLayered(scratch, "open.hotline");
+  fs.chmodSync(scratch.path("folder"), 0o700);
+  record("r.hotline");
+  assert.match(diagnosis(scratch.view("source", ["--function", "mix"]), "no-source").message, /Permission denied/);
+});
+
 test("resolving as root reads a user's paths as that user", NEEDS_ROOT, (scratch) => {
   buildLayered(scratch);
   fs.chownSync(scratch.path("layered"), 65534, 65534);
