@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { NEEDS_ROOT, PROGRAMS, diagnosis, share, test, through } from "../support/hotline.js";
+import { HOTLINE, NEEDS_ROOT, PROGRAMS, diagnosis, share, test, through } from "../support/hotline.js";
 import {
   SOURCES, assertLayered, buildIdPath, buildLayered, compareWithLlvm, functionsOf, hottest, lookUp, markedLine, topFunction,
 } from "../support/symbols.js";
@@ -192,4 +192,10 @@ test("kernel functions are named as /proc/kallsyms names them", NEEDS_ROOT, (scr
   assert.ok(rows.some((row) => /random/.test(row.function)));
   assert.deepEqual(rows.filter((row) => row.self_share > 0.05 && !listed.has(row.function)), []);
   assert.match(diagnosis(scratch.view("source", ["--function", rows[0].function]), "no-line-info").message, /kernel/);
+});
+
+test("with BPF, kernel names come without reading /proc/kallsyms", NEEDS_ROOT, (scratch) => {
+  const record = `${HOTLINE} record -o r.hotline --capture bpf -- dd if=/dev/urandom of=/dev/null bs=64k count=400`;
+  scratch.run(["unshare", "--mount", "sh", "-c", `mount --bind /dev/null /proc/kallsyms && exec ${record}`]);
+  assert.ok(Object.keys(scratch.hotspots(["--module", "[kernel]"])).some((name) => /random/.test(name)));
 });
