@@ -7,34 +7,60 @@
 
 // The chance that two runs of the same thing show any marked change.
 #define FALSE_ALARMS 0.01
+#define LAMBDA_LINE " at line "
 
-// The build id of each module, by name.
-static GHashTable *builds_of(const struct profile *profile)
+static char *build_key(const struct profile_module *module)
 {
-    GHashTable *builds = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 1; i < profile->modules.count; i++)
-        g_hash_table_insert(builds, (char *)profile->modules.at[i].name,
-                            (char *)profile->modules.at[i].build_id);
-    return builds;
+    return g_strconcat(module->name, "\n", module->build_id, NULL);
+}
+
+// The name of each module, and its build_key(). Containers bring several builds of one name.
+static GHashTable *modules_of(const struct profile *profile)
+{
+    GHashTable *known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 1; i < profile->modules.count; i++) {
+        g_hash_table_add(known, g_strdup(profile->modules.at[i].name));
+        g_hash_table_add(known, build_key(&profile->modules.at[i]));
+    }
+    return known;
+}
+
+// A rebuild moves code, so what is known only by its address is taken with the rest of its module,
+// and what is known by its line with the other lambdas of its function.
+static const char *lasting_name(struct diff_sides *sides, const struct profile *profile,
+                                const struct profile_function *function)
+{
+    const char *name = function->name;
+    if (*name == '[' && strstr(name, "]+0x"))
+        return profile->functions.at[profile->modules.at[function->module].unnamed_function].name;
+    if (!strstr(name, "{lambda" LAMBDA_LINE))
+        return name;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (const char *line; (line = strstr(name, LAMBDA_LINE));) {
+        g_string_append_len(text, name, line - name);
+        name = line + strlen(LAMBDA_LINE);
+        name += strspn(name, "0123456789");
+    }
+    return g_string_chunk_insert(sides->names, g_string_append(text, name)->str);
 }
 
 // Functions match by name without parameters, and by module. A rebuild may rename a module, so all
-// those that the other side lacks count as one. It also moves code, so code that is known only by
-// its address is taken as a whole unless both sides have the same build.
+// those that the other side lacks count as one.
 static void label_functions(struct diff_sides *sides, int side)
 {
     const struct profile *profile = sides->of[side].selection->profile;
-    g_autoptr(GHashTable) other_builds = builds_of(sides->of[!side].selection->profile);
+    g_autoptr(GHashTable) others = modules_of(sides->of[!side].selection->profile);
     sides->of[side].labels = g_new(uint32_t, profile->functions.count);
     for (size_t id = 0; id < profile->functions.count; id++) {
         const struct profile_function *function = &profile->functions.at[id];
         const struct profile_module *module = &profile->modules.at[function->module];
-        const char *other_build = g_hash_table_lookup(other_builds, module->name);
-        const char *name = function->name;
-        if (*name == '[' && strstr(name, "]+0x") && g_strcmp0(other_build, module->build_id) != 0)
-            name = profile->functions.at[module->unnamed_function].name;
+        g_autofree char *build = build_key(module);
+        const char *name = g_hash_table_contains(others, build)
+                               ? function->name
+                               : lasting_name(sides, profile, function);
 
-        char *key = g_strconcat(name, "\n", other_build ? module->name : "", NULL);
+        bool has_module = g_hash_table_contains(others, module->name);
+        char *key = g_strconcat(name, "\n", has_module ? module->name : "", NULL);
         uint32_t label = sides->of[side].labels[id] = name_tree_label(sides->tree, key);
         g_array_set_size(sides->functions, sides->tree->labels->len);
         g_array_index(sides->functions, struct diff_function, label) =
@@ -78,6 +104,7 @@ struct error *diff_sides_init(struct diff_sides *sides, struct profile *const *p
 {
     sides->scale = scale;
     sides->tree = name_tree_create();
+    sides->names = g_string_chunk_new(1024);
     sides->functions = g_array_new(FALSE, TRUE, sizeof(struct diff_function));
     for (int i = 0; i < SIDE_COUNT; i++) {
         struct diff_side *side = &sides->of[i];
@@ -104,6 +131,7 @@ void diff_sides_deinit(struct diff_sides *sides)
         g_free(sides->of[i].labels);
     }
     g_clear_pointer(&sides->tree, name_tree_destroy);
+    g_clear_pointer(&sides->names, g_string_chunk_free);
     g_clear_pointer(&sides->functions, g_array_unref);
 }
 

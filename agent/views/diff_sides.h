@@ -27,7 +27,8 @@ struct diff_sides {
     struct diff_side of[SIDE_COUNT];
     enum diff_scale scale;
     struct name_tree *tree;
-    GArray *functions; // struct diff_function by label
+    GArray *functions;   // struct diff_function by label
+    GStringChunk *names; // those of `functions` that no profile holds
 };
 
 // `profiles` and `queries` have one for each side.

@@ -109,6 +109,18 @@ test("--fail-over is a gate that an empty run cannot pass", (scratch) => {
   assert.equal(gate("before").status, 2);
 });
 
+test("a lambda matches after its line has moved", (scratch) => {
+  const source = `#include <ctime>
+int main() { [] { while (clock() < CLOCKS_PER_SEC / 10) for (volatile int i = 0; i < 100000; i = i + 1); }(); }`;
+  for (const [name, above] of Object.entries({ before: "", after: "volatile int added;\n" })) {
+    fs.writeFileSync(scratch.path("app.cc"), above + source);
+    scratch.run(["g++", "-O1", "-g", "app.cc", "-o", "app"]);
+    scratch.record(["--", scratch.path("app")], { output: `${name}.hotline` });
+  }
+  const lambdas = diff(scratch).rows.filter((row) => row.function.includes("lambda"));
+  assert.deepEqual(lambdas.map((row) => [row.function, row.before > 0, row.after > 0]), [["main::{lambda}::operator()", true, true]]);
+});
+
 test("functions match across a rebuild, a new name and another rate", (scratch) => {
   scratch.record(["-F", 2000, "--", scratch.build("shares", [], "old"), 0.5], { output: "before.hotline" });
   scratch.record(["-F", 700, "--", scratch.build("shares", ["-O1"], "new"), 1], { output: "after.hotline" });
