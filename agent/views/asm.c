@@ -133,7 +133,10 @@ static void explain_no_code(const struct listing *listing, size_t count, GPtrArr
 {
     const struct profile_function *subject = &listing->profile->functions.at[listing->subject];
     Result__ModuleKind kind = listing->profile->modules.at[subject->module].kind;
-    if (kind == RESULT__MODULE_KIND__NATIVE || kind == RESULT__MODULE_KIND__VDSO)
+    if (g_str_equal(listing->profile->recording->capture, "folded"))
+        diagnoses_add(diagnoses, CODE_NOT_RECORDED, SEVERITY_WARNING, "use --view callers",
+                      "folded stacks hold no code, and the addresses only number their functions");
+    else if (kind == RESULT__MODULE_KIND__NATIVE || kind == RESULT__MODULE_KIND__VDSO)
         diagnoses_add(
             diagnoses, CODE_NOT_RECORDED, SEVERITY_WARNING,
             "where the binary is, run: hotline resolve RESULT (with --symbols DIR if it has moved)",

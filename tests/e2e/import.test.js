@@ -61,6 +61,7 @@ test("a recording's folded lines come back the same from an import", (scratch) =
 test("what a format lacks is diagnosed where it is needed", (scratch) => {
   importText(scratch, "r", CLEAN.join("\n"));
   diagnosis(scratch.view("timeline"), "not-recorded");
+  assert.match(diagnosis(scratch.view("asm"), "not-recorded").message, /folded stacks hold no code/);
   assert.deepEqual(scratch.view("hotspots").diagnostics, []);
   assert.match(scratch.hotline(["export", "r", "--format", "perf-script"], { ok: false }).stderr, /not-recorded/);
 });
