@@ -10,7 +10,8 @@
 #define IDEAL_UP_TO 1.15
 #define MOST_THREADS 4096U
 #define BLOCK_ROWS 32768
-// The window follows the mean weight of a sample, but only once that has moved by this factor.
+// The window follows the mean weight of a sample. While a result grows it does so only once that
+// has moved by this factor.
 #define WINDOW_DRIFT 1.2
 
 const char *const time_class_names[] = {"idle", "poor", "ok",       "ideal",
@@ -32,6 +33,7 @@ struct utilisation {
     uint64_t symbols_generation;
     uint64_t window_us;
     unsigned cpu_limit;
+    bool was_growing;
     TABLE(uint8_t) roles;    // by slot
     TABLE(uint16_t) threads; // by row: those working, or in the class Over, those wanting to
     TABLE(struct demand) demands;
@@ -291,7 +293,13 @@ static bool update_scale(struct profile *profile, const struct series *series)
     uint64_t window_us = (uint64_t)MAX(round(mean_us), 1);
     double drift = (double)window_us / (double)MAX(state->window_us, 1);
     unsigned limit = utilisation_cpu_limit(profile);
-    if (limit == state->cpu_limit && drift < WINDOW_DRIFT && drift > 1 / WINDOW_DRIFT)
+    bool is_growing = profile->state == PROFILE_RECORDING || profile->state == PROFILE_PAUSED;
+    bool has_just_ended = state->was_growing && !is_growing;
+    state->was_growing = is_growing;
+    bool is_near = is_growing ? drift < WINDOW_DRIFT && drift > 1 / WINDOW_DRIFT
+                              : window_us == state->window_us;
+    // Done afresh at the end, a result that was followed is the same as one read at once.
+    if (limit == state->cpu_limit && is_near && !has_just_ended)
         return false;
     state->window_us = window_us;
     state->cpu_limit = limit;

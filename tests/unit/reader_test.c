@@ -144,7 +144,7 @@ static void a_growing_file_ends_up_as_if_read_at_once(UNUSED_STATE)
     g_autoptr(json_t) followed = hotspots_of(live, &QUERY_DEFAULTS);
     g_autoptr(json_t) whole = hotspots_of(at_once, &QUERY_DEFAULTS);
     assert_int_equal(live->state, PROFILE_FINISHED);
-    assert_same_rows(followed, whole);
+    assert_true(json_equal(followed, whole));
 
     // What was read is not read again.
     assert_int_equal(pwrite(fd, "spoilt", 6, 0), 6);
