@@ -20,7 +20,6 @@ EMBED_FILE(itt_collector, "itt-collector.so");
 
 struct tasks_channel {
     struct itt_channel *shared;
-    uint64_t tail;
     int lent_fds[2];
     const char *uuid;
     GThread *listener;
@@ -144,25 +143,7 @@ void tasks_channel_destroy(struct tasks_channel *channel)
     g_free(channel);
 }
 
-bool tasks_channel_has_events(const struct tasks_channel *channel)
+struct itt_channel *tasks_channel_memory(const struct tasks_channel *channel)
 {
-    const struct itt_event *next = &channel->shared->events[channel->tail % ITT_RING_SLOTS];
-    return __atomic_load_n(&next->turn, __ATOMIC_ACQUIRE) == channel->tail + 1;
-}
-
-bool tasks_channel_take(struct tasks_channel *channel, uint64_t until_ns, struct itt_event *event)
-{
-    if (!tasks_channel_has_events(channel))
-        return false;
-    *event = channel->shared->events[channel->tail % ITT_RING_SLOTS];
-    if (event->time_ns > until_ns)
-        return false;
-    event->name[ITT_NAME_BYTES - 1] = '\0';
-    __atomic_store_n(&channel->shared->tail, ++channel->tail, __ATOMIC_RELEASE);
-    return true;
-}
-
-uint64_t tasks_channel_lost(const struct tasks_channel *channel)
-{
-    return __atomic_load_n(&channel->shared->lost, __ATOMIC_RELAXED);
+    return channel->shared;
 }

@@ -15,9 +15,5 @@ void tasks_channel_destroy(struct tasks_channel *channel); // accepts NULL
 // the recording with this uuid, which must outlive the channel.
 void tasks_channel_listen(struct tasks_channel *channel, const char *uuid);
 
-// The next event, unless there is none or it is later than `until_ns`. The name ends in a NUL.
-bool tasks_channel_take(struct tasks_channel *channel, uint64_t until_ns, struct itt_event *event);
-bool tasks_channel_has_events(const struct tasks_channel *channel);
-
-// Events that found the ring full.
-uint64_t tasks_channel_lost(const struct tasks_channel *channel);
+// For ring.h to read. It lives as long as the channel.
+struct itt_channel *tasks_channel_memory(const struct tasks_channel *channel);

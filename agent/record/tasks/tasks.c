@@ -2,20 +2,18 @@
 #include "base/clock.h"
 #include "record/collector.h"
 #include "record/tasks/channel.h"
+#include "record/tasks/ring.h"
+#include "record/tasks/tracker.h"
 
-#define DEEPEST_TASK 64
-#define MOST_THREADS 65536
 #define ROWS_PER_MESSAGE 8192
-
-struct open_task {
-    uint64_t start_ns; // 0 if its beginning was lost
-    uint32_t pid;
-    char name[ITT_NAME_BYTES];
-};
+// The last events of a thread may be held up behind a slot that another is still filling.
+#define LINGER_NS (100 * NS_PER_MS)
 
 struct tasks {
+    struct recording *recording;
     struct tasks_channel *channel;
-    GHashTable *open;   // by tid, an array of struct open_task from the outermost
+    struct itt_reader reader;
+    struct task_tracker *tracker;
     uint64_t paused_ns; // UINT64_MAX while it records
 
     // The message being gathered.
@@ -48,12 +46,13 @@ static void write_rows(struct tasks *tasks, struct recording *recording)
 }
 
 // Adds the part of the task that lies since the last resume.
-static void add_row(struct tasks *tasks, struct recording *recording, uint32_t tid,
-                    const struct open_task *task, uint64_t end_ns)
+static void add_row(void *state, const struct task_span *task)
 {
+    struct tasks *tasks = state;
+    struct recording *recording = tasks->recording;
     uint64_t start_ns = MAX(task->start_ns, recording->resumed_ns);
-    end_ns = MIN(end_ns, tasks->paused_ns);
-    if (!task->start_ns || end_ns <= start_ns)
+    uint64_t end_ns = MIN(task->end_ns, tasks->paused_ns);
+    if (end_ns <= start_ns)
         return;
     g_autofree char *name = g_utf8_make_valid(task->name, -1);
     uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(tasks->name_places, name));
@@ -66,7 +65,7 @@ static void add_row(struct tasks *tasks, struct recording *recording, uint32_t t
     g_array_append_vals(tasks->name_indexes, &(uint32_t){place - 1}, 1);
     g_array_append_vals(
         tasks->thread_ids,
-        &(uint32_t){pipeline_thread(recording->pipeline, (pid_t)task->pid, (pid_t)tid)}, 1);
+        &(uint32_t){pipeline_thread(recording->pipeline, (pid_t)task->pid, (pid_t)task->tid)}, 1);
     g_array_append_vals(tasks->start_us_deltas, &(uint64_t){start_us - tasks->last_start_us}, 1);
     g_array_append_vals(
         tasks->durations_us,
@@ -74,29 +73,6 @@ static void add_row(struct tasks *tasks, struct recording *recording, uint32_t t
     tasks->last_start_us = start_us;
     if (tasks->thread_ids->len == ROWS_PER_MESSAGE)
         write_rows(tasks, recording);
-}
-
-static void follow_task(struct tasks *tasks, struct recording *recording,
-                        const struct itt_event *event)
-{
-    GArray *open = g_hash_table_lookup(tasks->open, GUINT_TO_POINTER(event->tid));
-    if (event->depth >= DEEPEST_TASK || (!open && g_hash_table_size(tasks->open) == MOST_THREADS))
-        return;
-    if (!open) {
-        open = g_array_new(FALSE, TRUE, sizeof(struct open_task));
-        g_hash_table_insert(tasks->open, GUINT_TO_POINTER(event->tid), open);
-    }
-    g_array_set_size(open, event->depth + 1);
-    struct open_task *task = &g_array_index(open, struct open_task, event->depth);
-    if (event->kind == ITT_TASK_BEGIN) {
-        *task = (struct open_task){event->time_ns, event->pid};
-        memcpy(task->name, event->name, ITT_NAME_BYTES);
-        return;
-    }
-    add_row(tasks, recording, event->tid, task, event->time_ns);
-    g_array_set_size(open, event->depth);
-    if (open->len == 0)
-        g_hash_table_remove(tasks->open, GUINT_TO_POINTER(event->tid));
 }
 
 static void rename_thread(struct recording *recording, const struct itt_event *event)
@@ -118,39 +94,37 @@ static void take_events(struct tasks *tasks, struct recording *recording, uint64
 {
     struct itt_event event;
     for (unsigned left = ITT_RING_SLOTS;
-         left > 0 && tasks_channel_take(tasks->channel, until_ns, &event); left--) {
-        if (!members_contain(recording->members, event.pid))
-            continue;
-        if (event.kind == ITT_THREAD_NAME)
+         left > 0 && itt_reader_take(&tasks->reader, until_ns, &event); left--) {
+        if (event.kind != ITT_THREAD_NAME)
+            task_tracker_follow(tasks->tracker, &event);
+        else if (task_tracker_knows(tasks->tracker, event.pid, event.tid))
             rename_thread(recording, &event);
-        else
-            follow_task(tasks, recording, &event);
     }
+}
+
+static void observe(void *state, G_GNUC_UNUSED struct recording *recording,
+                    const struct capture_record *record)
+{
+    struct tasks *tasks = state;
+    if (!tasks->channel)
+        return;
+    if (record->kind == RECORD_FORK || record->kind == RECORD_EXEC)
+        task_tracker_begin_thread(tasks->tracker, (uint32_t)record->pid, (uint32_t)record->tid);
+    else if (record->kind == RECORD_EXIT)
+        task_tracker_end_thread(tasks->tracker, (uint32_t)record->tid, record->time_ns);
 }
 
 static void poll_events(void *state, struct recording *recording)
 {
     struct tasks *tasks = state;
-    if (!tasks->channel || !tasks_channel_has_events(tasks->channel))
+    if (!tasks->channel)
         return;
     uint64_t now_ns = clock_now_ns();
-    drain_catch_up(capture_drain(recording->capture));
-    take_events(tasks, recording, now_ns);
-}
-
-// A task that is still open is written up to now, and goes on from there.
-static void cut_open_tasks(struct tasks *tasks, struct recording *recording, uint64_t now_ns)
-{
-    GHashTableIter all;
-    g_hash_table_iter_init(&all, tasks->open);
-    void *tid = NULL;
-    for (GArray *open; g_hash_table_iter_next(&all, &tid, (void **)&open);) {
-        for (unsigned depth = 0; depth < open->len; depth++) {
-            struct open_task *task = &g_array_index(open, struct open_task, depth);
-            add_row(tasks, recording, GPOINTER_TO_UINT(tid), task, now_ns);
-            task->start_ns = task->start_ns ? MAX(task->start_ns, now_ns) : 0;
-        }
+    if (itt_reader_has_events(&tasks->reader)) {
+        drain_catch_up(capture_drain(recording->capture));
+        take_events(tasks, recording, now_ns);
     }
+    task_tracker_sweep(tasks->tracker, now_ns - LINGER_NS);
 }
 
 static void flush(void *state, struct recording *recording, uint64_t now_ns)
@@ -160,9 +134,9 @@ static void flush(void *state, struct recording *recording, uint64_t now_ns)
         return;
     take_events(tasks, recording, now_ns);
     if (recording->paused)
-        cut_open_tasks(tasks, recording, now_ns);
+        task_tracker_cut(tasks->tracker, now_ns);
     write_rows(tasks, recording);
-    uint64_t lost = recording->stop_reason ? tasks_channel_lost(tasks->channel) : 0;
+    uint64_t lost = recording->stop_reason ? itt_reader_lost(&tasks->reader) : 0;
     if (lost)
         diagnoses_add(recording->diagnoses, CODE_SAMPLES_LOST, SEVERITY_WARNING,
                       "mark fewer, longer tasks",
@@ -187,7 +161,9 @@ static void prepare_launch(void *state, struct recording *recording,
                   "to leave its environment alone, record with --runtime native",
                   "The program is instrumented with the ITT API, so it was given Hotline's "
                   "collector in INTEL_LIBITTNOTIFY64.");
-    tasks->open = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    tasks->recording = recording;
+    tasks->reader.shared = tasks_channel_memory(tasks->channel);
+    tasks->tracker = task_tracker_create(add_row, tasks);
     tasks->names = g_ptr_array_new_with_free_func(g_free);
     tasks->name_places = g_hash_table_new(g_str_hash, g_str_equal);
     tasks->name_indexes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -210,7 +186,7 @@ static void destroy(void *state)
     if (!tasks->channel)
         return;
     tasks_channel_destroy(tasks->channel);
-    g_hash_table_unref(tasks->open);
+    task_tracker_destroy(tasks->tracker);
     g_hash_table_unref(tasks->name_places);
     g_ptr_array_unref(tasks->names);
     g_array_unref(tasks->name_indexes);
@@ -229,6 +205,7 @@ const struct collector_type tasks_collector = {
     .wanted = wanted,
     .prepare_launch = prepare_launch,
     .start = start,
+    .observe = observe,
     .set_paused = set_paused,
     .poll = poll_events,
     .flush = flush,
