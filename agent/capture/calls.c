@@ -16,12 +16,11 @@ enum entry_kind { ENTRY_EMULATED, ENTRY_STEPPED, ENTRY_KINDS };
 struct call_probes {
     struct calls_bpf *program;
     GSList *links[CALL_COUNTERS];
+    struct bpf_link *links_everywhere[CALL_COUNTERS];
     GThreadPool *closer;
     int closing; // links; atomic
     uint64_t hit_ns[ENTRY_KINDS];
 };
-
-G_STATIC_ASSERT(sizeof(((struct calls_bpf *)0)->bss->counts) == CALL_COUNTERS * sizeof(uint64_t));
 
 static void close_link(void *link, void *context)
 {
@@ -76,7 +75,8 @@ static struct bpf_link *attach(struct call_probes *probes, unsigned counter, int
                                uint64_t file_offset, pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = counter);
+    LIBBPF_OPTS(bpf_uprobe_opts, options,
+                .bpf_cookie = counter | (pid == EVERY_PROCESS ? COOKIE_EVERYWHERE : 0));
     return bpf_program__attach_uprobe_opts(probes->program->progs.count_call, pid, path,
                                            file_offset, &options);
 }
@@ -93,13 +93,25 @@ struct error *call_probes_attach(struct call_probes *probes, unsigned counter,
         return error_new(CODE_CALL_COUNTING,
                          "record as root, on a kernel with CONFIG_UPROBE_EVENTS",
                          "the kernel refused a uprobe in %s: %m", binary->path);
-    if (link)
+    if (link && pid == EVERY_PROCESS) {
+        probes->links_everywhere[counter] = link;
+        probes->program->bss->counters[counter].is_everywhere = true;
+    } else if (link) {
         probes->links[counter] = g_slist_prepend(probes->links[counter], link);
+    }
     return NULL;
+}
+
+void call_probes_narrow(struct call_probes *probes, unsigned counter)
+{
+    probes->program->bss->counters[counter].is_everywhere = false;
+    if (probes->links_everywhere[counter])
+        close_later(g_steal_pointer(&probes->links_everywhere[counter]), probes);
 }
 
 void call_probes_detach(struct call_probes *probes, unsigned counter)
 {
+    call_probes_narrow(probes, counter);
     g_slist_foreach(probes->links[counter], close_later, probes);
     g_clear_pointer(&probes->links[counter], g_slist_free);
 }
@@ -111,7 +123,16 @@ bool call_probes_are_detaching(struct call_probes *probes)
 
 uint64_t call_probes_count(const struct call_probes *probes, unsigned counter)
 {
-    return __atomic_load_n(&probes->program->bss->counts[counter], __ATOMIC_RELAXED);
+    return __atomic_load_n(&probes->program->bss->counters[counter].hits, __ATOMIC_RELAXED);
+}
+
+uint64_t call_probes_strangers_hits(const struct call_probes *probes)
+{
+    uint64_t hits = 0;
+    for (unsigned counter = 0; counter < CALL_COUNTERS; counter++)
+        hits += __atomic_load_n(&probes->program->bss->counters[counter].strangers_hits,
+                                __ATOMIC_RELAXED);
+    return hits;
 }
 
 #ifdef __x86_64__

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "capture/bpf/calls_abi.h"
 #include "capture/bpf_sampler.h"
 
-#define CALL_COUNTERS 256
 #define EVERY_PROCESS (-1)
 
 struct call_probes;
@@ -20,11 +20,17 @@ void call_probes_destroy(struct call_probes *probes); // accepts NULL
 struct error *call_probes_attach(struct call_probes *probes, unsigned counter,
                                  const struct binary *binary, uint64_t elf_addr, pid_t pid);
 
+// Goes over from the counter's probe in every process to those in single ones, which have not
+// counted until now. Only a call that is trapped at that very moment can be miscounted.
+void call_probes_narrow(struct call_probes *probes, unsigned counter);
+
 // Takes a counter's probes out. That is slow, and goes on in the background.
 void call_probes_detach(struct call_probes *probes, unsigned counter);
 bool call_probes_are_detaching(struct call_probes *probes);
 
 uint64_t call_probes_count(const struct call_probes *probes, unsigned counter);
+// How often any probe has trapped a process outside the target.
+uint64_t call_probes_strangers_hits(const struct call_probes *probes);
 
 // What one hit costs the target, as timed on a function of our own that begins alike; 0 if that
 // could not be done.

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 
-import { assertNear, diagnosis, HOTLINE, NEEDS_ROOT, PROGRAMS, test } from "../support/hotline.js";
+import { assertNear, diagnosis, HOTLINE, NEEDS_ROOT, PROGRAMS, test, waitFor } from "../support/hotline.js";
 import { ctl, startRecorder } from "../support/recorder.js";
 
 const messages = (reply) => reply.diagnostics.filter((each) => each.code === "call-counting").map((each) => each.message).join("\n");
@@ -19,12 +19,36 @@ test("calls are counted exactly from a launch, by name and pattern, in libraries
   assert.ok(summary.complete_stacks > 0.9, `${summary.complete_stacks} of the stacks are whole`);
 });
 
-test("threads and children are counted behind a shell, and strangers are not", NEEDS_ROOT, async (scratch) => {
-  const program = scratch.build("called");
-  const stranger = scratch.start(["sh", "-c", `while ${program} plain; do :; done`]);
-  scratch.record(["--count-calls", "decode_header", "--", "sh", "-c", `${program} family; true`]);
-  assert.equal(stranger.exitCode, null);
+test("threads and children are counted behind a shell", NEEDS_ROOT, (scratch) => {
+  scratch.record(["--count-calls", "decode_header", "--", "sh", "-c", `${scratch.build("called")} family; true`]);
   assert.equal(scratch.hotspots().decode_header.calls, 3000);
+});
+
+test("another process that runs the launched file is not counted, and soon not trapped", NEEDS_ROOT, async (scratch) => {
+  const program = scratch.build("called", ["-no-pie"], "fixed");
+  const address = parseInt(/^(\w+) t decode_body$/m.exec(scratch.run(["nm", program]).stdout)[1], 16);
+  const pipes = { stdio: ["pipe", "pipe", "ignore"] };
+  const round = (child) => (child.stdin.write("\n"), once(child.stdout, "data"));
+  const stranger = scratch.start([program, "gated"], pipes);
+  await round(stranger);
+  const memory = fs.openSync(`/proc/${stranger.pid}/mem`);
+  const entry = () => {
+    const bytes = Buffer.alloc(4);
+    fs.readSync(memory, bytes, 0, bytes.length, address);
+    return bytes.toString("hex");
+  };
+  const untouched = entry();
+  const recorder = scratch.start([HOTLINE, "record", "-o", "r.hotline", "--count-calls", "decode_body", "--", program, "gated"], pipes);
+  await round(recorder);
+  assert.notEqual(entry(), untouched);
+  for (let i = 0; i < 4; i++) await round(stranger);
+  await waitFor("the probe to leave the other process", () => entry() === untouched);
+  fs.closeSync(memory);
+  await round(recorder);
+  recorder.stdin.end();
+  await once(recorder, "exit");
+  // The program makes one more round as it ends.
+  assert.equal(scratch.hotspots().decode_body.calls, 9000);
 });
 
 test("an attach counts exactly, but not during a pause", NEEDS_ROOT, async (scratch) => {

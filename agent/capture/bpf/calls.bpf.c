@@ -1,11 +1,11 @@
-// Counts the target's hits of entry probes. Each probe's cookie says which counter is its own.
+// Counts the hits of entry probes.
 #include "capture/bpf/target.bpf.h"
 
-#define COUNTERS 256
+#include "capture/bpf/calls_abi.h"
 
 char program_license[] SEC("license") = "GPL";
 
-__u64 counts[COUNTERS];
+struct call_counter counters[CALL_COUNTERS];
 // The launched process, while it is still a copy of the recorder.
 __u32 unborn_pid;
 
@@ -13,9 +13,14 @@ SEC("uprobe")
 int count_call(void *context)
 {
     __u32 pid = visible_pid(bpf_get_current_task_btf());
-    __u64 counter = bpf_get_attach_cookie(context);
-    if (counter < COUNTERS && pid != unborn_pid && in_target(pid))
-        __sync_fetch_and_add(&counts[counter], 1);
+    __u64 cookie = bpf_get_attach_cookie(context);
+    if ((cookie & ~COOKIE_EVERYWHERE) >= CALL_COUNTERS || pid == unborn_pid)
+        return 0;
+    struct call_counter *counter = &counters[cookie % CALL_COUNTERS];
+    if (!in_target(pid))
+        __sync_fetch_and_add(&counter->strangers_hits, 1);
+    else if (counter->is_everywhere == cookie / COOKIE_EVERYWHERE)
+        __sync_fetch_and_add(&counter->hits, 1);
     return 0;
 }
 

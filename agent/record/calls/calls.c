@@ -9,6 +9,8 @@
 
 // Each takes tens of milliseconds to remove.
 #define MOST_ATTACHMENTS 512
+// What processes outside the target may be made to pay, in all: some tens of milliseconds.
+#define MOST_STRANGERS_HITS 10000
 
 static void counted_clear(void *item)
 {
@@ -59,12 +61,15 @@ static void search_module(struct calls *calls, struct recording *recording, uint
 }
 
 // A probe for every process is in place in a child from its first instruction, but slows whoever
-// else runs the file. That is risked only for a launched command's own files.
-static bool probes_everywhere(const struct recording *recording, const struct counted *counted)
+// else runs the file. That is risked only for a launched command's own files, and only until
+// someone else does.
+static bool probes_everywhere(const struct calls *calls, const struct recording *recording,
+                              const struct counted *counted)
 {
     static const char *const shared[] = {"/usr/", "/lib",   "/bin/", "/sbin/",
                                          "/opt/", "/snap/", "/nix/"};
-    bool is_own = recording->target.kind == TARGET_COMMAND && !counted->is_automatic;
+    bool is_own = recording->target.kind == TARGET_COMMAND && !counted->is_automatic &&
+                  !calls->spares_strangers;
     for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
         is_own &= !g_str_has_prefix(counted->binary->path, shared[i]);
     return is_own || recording->target.kind == TARGET_SYSTEM;
@@ -74,7 +79,7 @@ static bool probes_everywhere(const struct recording *recording, const struct co
 static bool probe(struct calls *calls, struct recording *recording, unsigned index, pid_t pid)
 {
     struct counted *counted = &g_array_index(calls->counted, struct counted, index);
-    pid = probes_everywhere(recording, counted) ? EVERY_PROCESS : pid;
+    pid = probes_everywhere(calls, recording, counted) ? EVERY_PROCESS : pid;
     if (counted->end_ns || counted->has_failed ||
         g_hash_table_contains(counted->pids, GINT_TO_POINTER(pid)))
         return false;
@@ -215,10 +220,24 @@ static void set_paused(void *state, G_GNUC_UNUSED struct recording *recording, b
     calls_take_counts(state, paused);
 }
 
-static void poll_automatic(void *state, struct recording *recording)
+static void spare_strangers(struct calls *calls, struct recording *recording)
+{
+    calls->spares_strangers = true;
+    drain_catch_up(capture_drain(recording->capture));
+    calls_probe_living(calls, recording);
+    for (unsigned i = 0; i < calls->counted->len; i++)
+        call_probes_narrow(calls->probes, i);
+}
+
+static void poll_probes(void *state, struct recording *recording)
 {
     struct calls *calls = state;
-    if (calls->probes && calls->is_automatic && !recording->paused)
+    if (!calls->probes)
+        return;
+    if (!calls->spares_strangers && recording->target.kind == TARGET_COMMAND &&
+        call_probes_strangers_hits(calls->probes) > MOST_STRANGERS_HITS)
+        spare_strangers(calls, recording);
+    if (calls->is_automatic && !recording->paused)
         calls_step_automatic(calls, recording);
 }
 
@@ -272,7 +291,7 @@ const struct collector_type calls_collector = {
     .add_process = add_process,
     .observe = observe,
     .set_paused = set_paused,
-    .poll = poll_automatic,
+    .poll = poll_probes,
     .flush = flush,
     .destroy = destroy,
 };

@@ -10,6 +10,11 @@
 
 #define MOST_WORDS 64
 #define MOST_FILES 256
+// Of one file's dynamic section.
+#define MOST_ENTRIES 512
+#define MOST_FOLDERS 128
+#define MOST_ORIGINS 4
+#define LONGEST_TEXT 16384
 // No process maps anything here, and the exec forgets it.
 #define UNUSED_ADDRESS 0x1000
 
@@ -42,45 +47,69 @@ static struct binary *open_binary(struct recording *recording, const char *path)
     return is_readable ? binary_hold(mapping->binary) : NULL;
 }
 
-static void add_library(const char *name, const char *folders, const char *origin, GPtrArray *paths)
+static void add_path(GPtrArray *paths, const char *path)
 {
-    g_auto(GStrv) list = g_strsplit(strchr(name, '/') ? "." : folders, ":", -1);
-    for (char **folder = list; *folder; folder++) {
-        g_autoptr(GString) path = g_string_new(*name == '/' ? "" : *folder);
-        g_string_replace(path, "${ORIGIN}", origin, 0);
-        g_string_replace(path, "$ORIGIN", origin, 0);
-        g_autofree char *real =
-            **folder ? realpath(g_string_append(g_string_append_c(path, '/'), name)->str, NULL)
-                     : NULL;
-        if (real && !g_ptr_array_find_with_equal_func(paths, real, g_str_equal, NULL))
-            g_ptr_array_add(paths, g_strdup(real));
-        if (real)
+    if (paths->len < MOST_FILES &&
+        !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
+        g_ptr_array_add(paths, g_strdup(path));
+}
+
+// Only a regular file will do: the name is the program's to choose, and merely opening a device
+// may act on it.
+static bool add_if_file(GPtrArray *paths, const char *path, const char *origin)
+{
+    if (strlen(path) >= PATH_MAX)
+        return false;
+    g_autoptr(GString) expanded = g_string_new(path);
+    g_string_replace(expanded, "${ORIGIN}", origin, MOST_ORIGINS);
+    g_string_replace(expanded, "$ORIGIN", origin, MOST_ORIGINS);
+    g_autofree char *real = realpath(expanded->str, NULL);
+    if (!real || !g_file_test(real, G_FILE_TEST_IS_REGULAR))
+        return false;
+    add_path(paths, real);
+    return true;
+}
+
+static void add_library(GPtrArray *paths, const char *name, char **folders, const char *origin)
+{
+    if (strchr(name, '/')) {
+        add_if_file(paths, name, origin);
+        return;
+    }
+    for (; *folders; folders++) {
+        g_autofree char *path = g_strconcat(*folders, "/", name, NULL);
+        if (**folders && add_if_file(paths, path, origin))
             return;
     }
 }
 
-static void add_needs(const struct binary *binary, const char *library_path, GPtrArray *paths)
+void calls_add_libraries(int fd, const char *path, const char *library_path, GPtrArray *paths)
 {
-    g_autoptr(Elf) elf = elf_headers_open(binary_fd(binary));
+    g_autoptr(Elf) elf = elf_headers_open(fd);
     GElf_Shdr header;
     Elf_Scn *section = elf ? elf_headers_section(elf, ".dynamic", &header) : NULL;
+    Elf_Data *entries = section ? elf_getdata(section, NULL) : NULL;
     g_autoptr(GPtrArray) needed = g_ptr_array_new();
-    const char *own_folders = NULL;
+    // The loader tries an RPATH before LD_LIBRARY_PATH, and a RUNPATH after it and instead.
+    const char *rpath = NULL, *runpath = NULL;
     GElf_Dyn entry;
-    for (int i = 0; section && gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++) {
-        bool is_text =
-            entry.d_tag == DT_NEEDED || entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH;
-        char *text = is_text ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : NULL;
-        if (text && entry.d_tag == DT_NEEDED)
+    for (int i = 0; i < MOST_ENTRIES && gelf_getdyn(entries, i, &entry); i++) {
+        if (entry.d_tag != DT_NEEDED && entry.d_tag != DT_RUNPATH && entry.d_tag != DT_RPATH)
+            continue;
+        char *text = elf_strptr(elf, header.sh_link, entry.d_un.d_val);
+        if (!text || strnlen(text, LONGEST_TEXT) == LONGEST_TEXT)
+            continue;
+        if (entry.d_tag == DT_NEEDED)
             g_ptr_array_add(needed, text);
-        else if (text)
-            own_folders = text;
+        else
+            *(entry.d_tag == DT_RPATH ? &rpath : &runpath) = text;
     }
-    g_autofree char *origin = g_path_get_dirname(binary->path);
-    g_autofree char *folders =
-        g_strjoin(":", library_path ?: "", own_folders ?: "", SYSTEM_FOLDERS, NULL);
-    for (unsigned i = 0; i < needed->len && paths->len < MOST_FILES; i++)
-        add_library(needed->pdata[i], folders, origin, paths);
+    g_autofree char *origin = g_path_get_dirname(path);
+    g_autofree char *list = g_strjoin(":", rpath && !runpath ? rpath : "", library_path ?: "",
+                                      runpath ?: "", SYSTEM_FOLDERS, NULL);
+    g_auto(GStrv) folders = g_strsplit(list, ":", MOST_FOLDERS);
+    for (unsigned i = 0; i < needed->len; i++)
+        add_library(paths, needed->pdata[i], folders, origin);
 }
 
 GPtrArray *calls_programs_of_launch(const struct launch_settings *settings)
@@ -96,8 +125,8 @@ GPtrArray *calls_programs_of_launch(const struct launch_settings *settings)
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     for (; words->len > 0; g_ptr_array_remove_index(words, 0)) {
         g_autofree char *path = runtime_launch_executable(words, settings->env, settings->cwd);
-        if (path && !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
-            g_ptr_array_add(paths, g_steal_pointer(&path));
+        if (path)
+            add_path(paths, path);
     }
     return paths;
 }
@@ -114,7 +143,7 @@ GPtrArray *calls_files_of_launch(struct recording *recording, const GPtrArray *p
         if (!binary)
             continue;
         g_ptr_array_add(binaries, binary);
-        add_needs(binary, library_path, paths);
+        calls_add_libraries(binary_fd(binary), binary->path, library_path, paths);
     }
     return binaries;
 }

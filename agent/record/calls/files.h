@@ -7,7 +7,11 @@
 // `sh -c` or `taskset` will run.
 GPtrArray *calls_programs_of_launch(const struct launch_settings *settings);
 
-// Those programs and the libraries that the loader should find for them, as struct binary held by
+// Adds to `paths` the libraries that an ELF file names, where the loader should find them.
+// `library_path` is LD_LIBRARY_PATH, or NULL.
+void calls_add_libraries(int fd, const char *path, const char *library_path, GPtrArray *paths);
+
+// The programs and the libraries that the loader should find for them, as struct binary held by
 // the array. One that is missed here is still noticed when it is mapped.
 GPtrArray *calls_files_of_launch(struct recording *recording, const GPtrArray *programs,
                                  const char *library_path);

@@ -27,6 +27,7 @@ struct calls {
     char *library_path;
     unsigned attachments;
     bool was_late, hit_limit;
+    bool spares_strangers; // no probe is in every process any more
 
     bool is_automatic;
     GArray *candidates; // struct hot_function, once chosen
