@@ -2,7 +2,7 @@
 //
 // bpf:      every wait with its stack, system call and waker.
 // switches: the kernel's switch records, which need no privileges and give only times. A thread of
-//           ours looks into /proc for the rest, and so misses the shorter waits.
+//           ours looks into /proc for the rest, and so sees only some of the shorter waits.
 //
 // All that a sink is passed lives only for the call, which is on the recorder's thread.
 #pragma once
@@ -19,7 +19,7 @@ struct wait_site {
 struct captured_wait {
     pid_t pid, tid;
     uint64_t start_ns, end_ns;
-    struct wait_weight weight;
+    struct wait_weight weight; // zeros for one that is not kept, and is told only for its site
     bool preempted;
     const struct wait_site *site; // NULL if it is not known, or came with an earlier report
 };

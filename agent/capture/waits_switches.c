@@ -103,9 +103,9 @@ static void come_back(struct switch_waits *waits, struct thread *thread, uint64_
     struct captured_wait wait = {thread->pid, thread->tid, clock->left_cpu_ns, clock->since_ns,
                                  .preempted = clock->preempted};
     wait.weight = weigh_wait(clock, waits->threshold, wait.end_ns - wait.start_ns, g_random_int);
-    if (!wait.weight.count)
-        return;
     struct sighting *sighting = take_sighting(waits, thread, now_ns);
+    if (!wait.weight.count && !sighting)
+        return;
     struct wait_site site = {0};
     if (sighting) {
         site = (struct wait_site){&sighting->call, &sighting->thread->stacks};
@@ -137,10 +137,21 @@ static void receive(void *context, G_GNUC_UNUSED uint32_t cpu, const void *data,
     thread->is_guess = false;
 }
 
+static gboolean is_of_process(G_GNUC_UNUSED void *tid, void *thread, void *pid)
+{
+    return ((const struct thread *)thread)->pid == GPOINTER_TO_INT(pid);
+}
+
 static void observe(struct wait_source *source, const struct capture_record *record)
 {
     struct switch_waits *waits = (struct switch_waits *)source;
     struct thread *thread = find(waits, record->tid);
+    // Another thread than the first ran the program. It has the first one's id now, and is alone.
+    if (record->kind == RECORD_EXEC && !thread && waits->started_ns) {
+        g_hash_table_foreach_remove(waits->threads, is_of_process, GINT_TO_POINTER(record->pid));
+        thread = track(waits, record->pid, record->tid, THREAD_RUNNING,
+                       MAX(record->time_ns, waits->started_ns));
+    }
     if (record->kind == RECORD_FORK) {
         g_hash_table_add(waits->pids, GINT_TO_POINTER(record->pid));
         if (waits->started_ns && !thread)

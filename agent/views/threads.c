@@ -8,6 +8,7 @@
 // As the scheduler accounts them.
 struct scheduled {
     bool known;
+    double running_us;
     double runnable_us;
     double blocked_us;
     double switches;
@@ -31,6 +32,7 @@ static struct scheduled *add_up_scheduling(const struct selection *selection)
             struct scheduled *thread =
                 &threads[selection->profile->threads.at[times->thread_ids[row]].latest];
             thread->known = true;
+            thread->running_us += share * (double)times->running_us[row];
             thread->runnable_us += share * (double)times->runnable_us[row];
             thread->blocked_us += share * (double)times->blocked_us[row];
             thread->switches += share * (double)times->switches[row];
@@ -53,6 +55,8 @@ static json_t *json_microseconds(double us)
 
 static void set_scheduling(json_t *row, const struct scheduled *thread)
 {
+    json_object_set_new(row, "running_s",
+                        thread->known ? json_microseconds(thread->running_us) : json_null());
     json_object_set_new(row, "runnable_s",
                         thread->known ? json_microseconds(thread->runnable_us) : json_null());
     json_object_set_new(row, "blocked_s",
@@ -118,6 +122,7 @@ static const struct column columns[] = {
     {"switches", "Switches", CELL_COUNT},
     {"samples", "Samples", CELL_COUNT, true},
     {"spin_s", "Spin", CELL_SECONDS, true},
+    {"running_s", "Running", CELL_SECONDS, true},
     {"runnable_s", "Runnable", CELL_SECONDS, true},
     {"blocked_s", "Blocked", CELL_SECONDS, true},
     {"process", "Process", CELL_TEXT, true},

@@ -28,6 +28,7 @@ function assertPartsAddUp(scratch) {
     const waited = sum(waitRows(scratch, ["--tid", tid]), "wait_s");
     const life = sum(own, "life");
     assertNear("the waits", waited, sum(own, "runnable_s") + sum(own, "blocked_s"), 0.01 * life + 0.005);
+    assertNear("the states", sum(own, "running_s") + sum(own, "runnable_s") + sum(own, "blocked_s"), life, 0.02 * life + 0.005);
     // CPU time is sampled, and a thread that runs in bursts is hit at random.
     assertNear("the parts", sum(own, "cpu_s") + waited, life, 0.02 * life + 0.01 + 2 * sum(own, "margin"));
   }
@@ -81,7 +82,37 @@ test("the data does not grow with the rate of switches", NEEDS_ROOT, (scratch) =
   assertPartsAddUp(scratch);
 });
 
+test("a flood of long waits is sampled too, and still adds up", NEEDS_ROOT, (scratch, t) => {
+  scratch.record([...THREADING, "--", scratch.build("crowd"), "naps"]);
+  const { rows } = scratch.view("threads", ["--limit", 0, "--metric", "wait"]);
+  const { total, total_samples } = scratch.view("waits");
+  assertNear("the total", total, sum(rows, "wait_s"), 0.02 * total);
+  if (sum(rows, "switches") < 100_000) return t.skip("the machine is too busy to switch that often");
+  assert.ok(total_samples < 0.6 * sum(rows, "switches"), `${total_samples} rows for ${sum(rows, "switches")} switches`);
+});
+
+test("perf: short waits get the stack and kind of like ones that were seen", NEEDS_ROOT, (scratch) => {
+  scratch.record([...THREADING, "--capture", "perf", "--", scratch.build("waiter"), "naps", 1500]);
+  const blocked = waitRows(scratch).filter((row) => row.kind !== "preempted");
+  const named = blocked.filter((row) => row.kind === "sleep" && row.function.endsWith("_nap"));
+  // Without estimates it is about a tenth. On a busy machine some lengths of wait are never seen.
+  assert.ok(sum(named, "count") > 0.3 * sum(blocked, "count"), `${sum(named, "count")} of ${sum(blocked, "count")}`);
+});
+
 for (const capture of ["bpf", "perf"]) {
+  test(`${capture}: a program that a second thread runs has its own times`, NEEDS_ROOT, (scratch) => {
+    const program = scratch.build("crowd");
+    for (const analysis of ["hotspots", "threading"]) {
+      const output = `${analysis}.hotline`;
+      scratch.record(["-a", analysis, "--capture", capture, "--", program, "exec"], { output });
+      const { rows } = scratch.view("threads", [], output);
+      const { elapsed_s } = scratch.view("summary", [], output);
+      assert.ok(rows.every((row) => row.wait_s < elapsed_s), JSON.stringify(rows));
+      const after = rows.find((row) => row.name === "sleep");
+      assert.ok(after.wait_s > 0.1 && after.wait_s < after.end_s - after.start_s + 0.02, JSON.stringify(after));
+    }
+  });
+
   test(`${capture}: waits that began earlier and never end count, and are no deadlock`, NEEDS_ROOT, async (scratch) => {
     const target = await startBlocked(scratch, "stall");
     scratch.record([...THREADING, "--capture", capture, "--pid", target.pid, "-d", 1]);

@@ -1,37 +1,37 @@
-// crowd THREADS SECONDS: that many threads share that much CPU time, in slices with naps between.
+// `crowd naps`: hundreds of threads take naps of just over a millisecond, for two seconds.
+// `crowd exec`: a thread other than the first runs `sleep`.
 #include <pthread.h>
-#include <stdlib.h>
+#include <stdbool.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "work.h"
 
-#define SLICES 4
+#define THREADS 200
 
-static pthread_barrier_t all_started;
-static double slice_seconds;
-
-KEEP_FRAME void *take_part(void *unused)
+KEEP_FRAME static void *nap_often(void *until)
 {
-    pthread_barrier_wait(&all_started);
-    for (int slice = 1; slice <= SLICES; slice++) {
-        while (clock_seconds(CLOCK_THREAD_CPUTIME_ID) < slice * slice_seconds)
-            WORK_STEPS(20000)
-        usleep(100000);
-    }
+    while (clock_seconds(CLOCK_MONOTONIC) < *(double *)until)
+        usleep(1100);
+    return NULL;
+}
+
+static void *run_sleep(void *unused)
+{
+    usleep(300000);
+    execlp("sleep", "sleep", "0.3", NULL);
     return unused;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc < 3)
-        return 2;
-    unsigned count = (unsigned)strtoul(argv[1], NULL, 10);
-    slice_seconds = strtod(argv[2], NULL) / count / SLICES;
-    pthread_barrier_init(&all_started, NULL, count);
-    for (unsigned i = 0; i < count; i++) {
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, take_part, NULL) != 0)
-            return 1;
-    }
-    pthread_exit(NULL);
+    bool execs = argc > 1 && strcmp(argv[1], "exec") == 0;
+    int count = execs ? 1 : THREADS;
+    double until = clock_seconds(CLOCK_MONOTONIC) + 2;
+    pthread_t threads[THREADS];
+    for (int i = 0; i < count; i++)
+        pthread_create(&threads[i], NULL, execs ? run_sleep : nap_often, &until);
+    for (int i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    return 0;
 }

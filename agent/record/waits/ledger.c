@@ -9,10 +9,20 @@
 #define PIECES_PER_AGE 8
 #define LONGEST_PIECE_NS (10 * NS_PER_S)
 #define STUCK_NS (100 * NS_PER_MS)
+// Waits are alike if their microseconds have as many digits in base 4.
+#define WAIT_LENGTHS 8
+#define EXAMPLE_LIFE_NS (500 * NS_PER_MS)
 
 struct site_ids {
     uint32_t object_id, stack_id;
     bool has_owner; // it waits for one thread
+};
+
+// Where a thread was last seen in a short wait of some length. Both the looks into /proc and the
+// kept short waits are samples by time, so the one can stand in for the other.
+struct example {
+    struct site_ids site;
+    uint64_t time_ns;
 };
 
 struct track {
@@ -30,6 +40,8 @@ struct track {
 
     uint64_t woken_ns;
     uint32_t waker_thread_id, waker_stack_id;
+
+    struct example examples[WAIT_LENGTHS];
 };
 
 struct ledger {
@@ -83,6 +95,21 @@ static struct site_ids intern_site(struct ledger *ledger, const struct track *tr
     };
 }
 
+static struct site_ids site_of_wait(struct ledger *ledger, struct track *track,
+                                    const struct captured_wait *wait)
+{
+    uint64_t duration_ns = wait->end_ns - wait->start_ns;
+    bool is_sampled = wait->weight.ns != duration_ns && !wait->preempted;
+    struct example *example =
+        &track->examples[MIN(g_bit_storage(duration_ns / NS_PER_US) / 2, WAIT_LENGTHS - 1)];
+    if (is_sampled && !wait->site && example->time_ns + EXAMPLE_LIFE_NS > wait->end_ns)
+        return example->site;
+    struct site_ids site = intern_site(ledger, track, wait->preempted, wait->site, wait->end_ns);
+    if (wait->site && !wait->preempted)
+        *example = (struct example){site, wait->end_ns};
+    return site;
+}
+
 // Adds the part of a wait that is not yet written and lies in the recording, if there is one.
 static void add_row(struct ledger *ledger, struct track *track, const struct captured_wait *wait)
 {
@@ -93,7 +120,9 @@ static void add_row(struct ledger *ledger, struct track *track, const struct cap
     bool was_reported = track->open_ns == wait->start_ns && track->site.object_id;
     struct site_ids site = track->site;
     if (wait->site || !was_reported)
-        site = intern_site(ledger, track, wait->preempted, wait->site, wait->end_ns);
+        site = site_of_wait(ledger, track, wait);
+    if (!wait->weight.count)
+        return;
     // All the pieces of a wait have one stack, even if the runtime has been torn down meanwhile.
     if (was_reported && track->written_ns > wait->start_ns)
         site = track->site;
@@ -233,11 +262,14 @@ void ledger_observe(struct ledger *ledger, const struct capture_record *record)
     const struct recording *recording = ledger->recording;
     void *tid = GINT_TO_POINTER(record->tid);
     struct track *track = g_hash_table_lookup(ledger->tracks, tid);
-    if (record->kind == RECORD_FORK && track && track->exited_ns)
+    // The id is used again, or has passed to another thread that ran a program.
+    bool is_reused =
+        (record->kind == RECORD_FORK || record->kind == RECORD_EXEC) && track && track->exited_ns;
+    if (is_reused)
         g_hash_table_remove(ledger->tracks, tid);
     if (record->kind == RECORD_EXIT && track)
         track->exited_ns = record->time_ns;
-    bool begins = record->kind == RECORD_FORK ||
+    bool begins = record->kind == RECORD_FORK || is_reused ||
                   (record->kind == RECORD_EXEC && record->pid == recording->launch.pid && !track);
     track = begins && recording_covers(recording, record->time_ns)
                 ? track_of(ledger, record->pid, record->tid)

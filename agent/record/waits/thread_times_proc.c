@@ -63,12 +63,21 @@ static void set_paused(void *state, struct recording *recording, bool paused)
         add_process(state, recording, g_array_index(pids, uint32_t, i));
 }
 
+// The id may have passed to another thread, as when one that is not the first runs a program.
+static bool may_follow(const struct account *account, const struct proc_schedstat *now)
+{
+    const struct proc_schedstat *first = &account->first;
+    const struct thread_totals *gained = &account->reported;
+    return now->timeslices >= first->timeslices + gained->switches &&
+           now->running_ns >= first->running_ns + gained->state_ns[THREAD_RUNNING] &&
+           now->runnable_ns >= first->runnable_ns + gained->state_ns[THREAD_RUNNABLE];
+}
+
 static void read_account(struct reader *reader, struct recording *recording, uint32_t tid,
                          struct account *account, uint64_t now_ns)
 {
     struct proc_schedstat now;
-    if (!proc_read_schedstat(account->pid, tid, &now) ||
-        now.timeslices < account->first.timeslices) {
+    if (!proc_read_schedstat(account->pid, tid, &now) || !may_follow(account, &now)) {
         account->has_ended = true;
         return;
     }
@@ -93,9 +102,13 @@ static void observe(void *state, struct recording *recording, const struct captu
         return;
     if (record->kind == RECORD_FORK && !account) {
         open_account(reader, record->pid, record->tid, record->time_ns);
+    } else if (record->kind == RECORD_EXEC && !account) {
+        open_running(reader, record->pid, record->tid);
     } else if (record->kind == RECORD_EXIT && account) {
         // A process that its parent has yet to wait for can still be read.
-        if (record->pid == record->tid)
+        struct proc_stat stat;
+        if (record->pid == record->tid && proc_read_stat(record->pid, record->tid, &stat) &&
+            stat.state == 'Z')
             read_account(reader, recording, record->tid, account, record->time_ns);
         g_hash_table_remove(reader->accounts, tid);
     }

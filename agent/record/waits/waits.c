@@ -5,7 +5,8 @@
 
 #define LONG_WAIT_NS NS_PER_MS
 #define LONGEST_THRESHOLD_NS NS_PER_S
-// Above this, the threshold for long waits doubles; it halves again below a quarter of it.
+// The threshold for long waits doubles as often as the rate must halve to come under this. It
+// halves again below a quarter of it.
 #define MOST_ROWS_PER_S 10000
 
 struct waits {
@@ -77,10 +78,12 @@ static void pace(void *state, G_GNUC_UNUSED struct recording *recording)
     double rate = (double)(ledger_row_count(waits->ledger) - waits->paced_rows) /
                   seconds_from_ns(now_ns - waits->paced_ns);
     __u64 *long_ns = &waits->source->threshold->long_ns;
-    if (rate > MOST_ROWS_PER_S && *long_ns < LONGEST_THRESHOLD_NS)
-        *long_ns *= 2;
-    else if (4 * rate<MOST_ROWS_PER_S && * long_ns> LONG_WAIT_NS)
+    if (rate < MOST_ROWS_PER_S / 4.0 && *long_ns > LONG_WAIT_NS)
         *long_ns /= 2;
+    while (rate > MOST_ROWS_PER_S && *long_ns < LONGEST_THRESHOLD_NS) {
+        *long_ns *= 2;
+        rate /= 2;
+    }
     waits->paced_ns = now_ns;
     waits->paced_rows = ledger_row_count(waits->ledger);
 }
@@ -111,7 +114,8 @@ static struct error *open_source(struct waits *waits, struct recording *recordin
                       : "record as root, with the bpf source: sudo hotline record -a threading ...",
                   "Waits were timed from switch records%s%s. Their durations are exact, but there "
                   "are no wakers or kernel frames, "
-                  "only waits of a few milliseconds or more have a stack and a kind, and the time "
+                  "the stacks and kinds of waits under a few milliseconds are estimated or "
+                  "unknown, and the time "
                   "from a wake-up until the thread runs counts as blocked.",
                   refusal ? ", because " : "", refusal ? refusal->message : "");
     return NULL;
