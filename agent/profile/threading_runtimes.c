@@ -26,9 +26,9 @@ static const struct runtime_function user_functions[] = {
     // The C++ library
     {"gthread_*", ROLE_NEUTRAL},
     {"std::this_thread::yield", ROLE_NEUTRAL},
+    {"std::*_barrier*::wait*", ROLE_OVERHEAD, "barrier"},
     {"std::*atomic*", ROLE_NEUTRAL},
     {"std::counting_semaphore*acquire*", ROLE_OVERHEAD, "semaphore"},
-    {"std::barrier*::*wait", ROLE_OVERHEAD, "barrier"},
     {"std::latch::*wait", ROLE_OVERHEAD, "barrier"},
     // libgomp
     {"do_spin", ROLE_SPIN},
