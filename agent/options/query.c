@@ -60,7 +60,7 @@ const struct option_spec query_shape_table[] = {
     {"min-share", 0, OPTION_NUMBER, FIELD(min_share), "SHARE",
      "prune tree nodes below this share, from 0 to 1", .remote = true},
     {"inverted", 0, OPTION_FLAG, FIELD(inverted), NULL,
-     "flame: start from the leaves; callers: callers only", .remote = true},
+     "flame, stacks: start from the leaves; callers: callers only", .remote = true},
     {"highlight", 0, OPTION_TEXT, FIELD(highlight), "TEXT",
      "flame: mark these functions and give their share", .remote = true},
     {"buckets", 0, OPTION_COUNT, FIELD(buckets), "N", "timeline: how many steps", .positive = true,

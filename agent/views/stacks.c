@@ -1,5 +1,6 @@
 // The heaviest stacks. Stacks of the same functions, called from the same lines, are one, whatever
 // their addresses; it is shown with the line that its leaf was most often found at.
+// A `path` leaves those below one node of the top-down tree, or with `inverted` of the bottom-up.
 #include "base/pairs.h"
 #include "profile/subtrees.h"
 #include "views/render.h"
@@ -7,6 +8,7 @@
 
 #define DEFAULT_ROWS 10
 #define MOST_FRAMES_SHOWN 500000
+#define OFF_PATH UINT32_MAX
 
 struct named_stack {
     uint64_t value;
@@ -19,7 +21,15 @@ struct named_stack {
 struct call_site {
     uint32_t name;
     uint32_t line;
+    uint32_t steps; // of the path that its frames follow from the root, or OFF_PATH
 };
+
+static uint32_t steps_after(const GArray *path, uint32_t steps, uint32_t function)
+{
+    if (!path || steps >= path->len)
+        return steps;
+    return function == g_array_index(path, uint32_t, steps) ? steps + 1 : OFF_PATH;
+}
 
 static struct call_site site_of(const struct selection *selection, struct pairs *pairs,
                                 const struct placed_stack *placed, struct call_site site)
@@ -27,9 +37,25 @@ static struct call_site site_of(const struct selection *selection, struct pairs 
     for (uint32_t level = placed->depth; level-- > placed_innermost(selection, placed);) {
         struct frame frame = profile_frame(selection->profile, placed->location, level);
         site = (struct call_site){
-            pairs_intern(pairs, site.name, (uint64_t)site.line << 32 | frame.function), frame.line};
+            pairs_intern(pairs, site.name, (uint64_t)site.line << 32 | frame.function), frame.line,
+            steps_after(selection->query->path, site.steps, frame.function)};
     }
     return site;
+}
+
+static bool is_on_path(const struct selection *selection, const struct stack_order *order,
+                       uint32_t position, struct call_site site)
+{
+    const GArray *path = selection->query->path;
+    if (!path || !selection->query->inverted)
+        return !path || site.steps == path->len;
+    uint32_t steps = 0;
+    for (; position && steps < path->len; position = order->placed[position].parent) {
+        const struct placed_stack *placed = &order->placed[position];
+        for (uint32_t level = placed_innermost(selection, placed); level < placed->depth; level++)
+            steps = steps_after(path, steps, placed_function(selection->profile, placed, level));
+    }
+    return steps == path->len;
 }
 
 static GArray *merge_stacks(struct selection *selection)
@@ -43,7 +69,8 @@ static GArray *merge_stacks(struct selection *selection)
     for (uint32_t at = 1; (at = subtrees_next_used(subtrees, at, order->count)) < order->count;
          at++) {
         sites[at] = site_of(selection, &pairs, &order->placed[at], sites[order->placed[at].parent]);
-        if (subtrees->ranks[at + 1] == subtrees->ranks[at])
+        if (subtrees->ranks[at + 1] == subtrees->ranks[at] ||
+            !is_on_path(selection, order, at, sites[at]))
             continue;
         struct pair *name = pairs_at(&pairs, sites[at].name);
         if (!name->uses)
@@ -71,9 +98,12 @@ static struct error *run(struct selection *selection, json_t *reply,
     const struct named_stack *stacks = (const struct named_stack *)merged->data;
     g_autofree struct ranked *order = g_new(struct ranked, merged->len);
     bool by_samples = g_strcmp0(field, "samples") == 0;
-    for (size_t i = 0; i < merged->len; i++)
+    uint64_t whole = 0;
+    for (size_t i = 0; i < merged->len; i++) {
         order[i] = (struct ranked){
             .number = (double)(by_samples ? stacks[i].samples : stacks[i].value), .index = i};
+        whole += stacks[i].value;
+    }
     struct page page = reply_page(reply, selection->query, merged->len, DEFAULT_ROWS);
     reply_rank(order, merged->len, selection->query->reverse);
     json_t *rows = json_array();
@@ -83,12 +113,12 @@ static struct error *run(struct selection *selection, json_t *reply,
         const struct named_stack *stack = &stacks[order[i].index];
         json_t *frames = reply_stack(selection, stack->heaviest);
         frames_shown += json_array_size(frames);
-        json_array_append_new(
-            rows,
-            json_pack("{s:o,s:o,s:o,s:o,s:o}", "value", json_value(selection, stack->value),
-                      "share", json_share(stack->value, selection_total(selection)->value),
-                      "samples", json_whole(stack->samples), "margin",
-                      json_margin(selection, stack->value, stack->samples), "frames", frames));
+        json_array_append_new(rows, json_pack("{s:o,s:o,s:o,s:o,s:o}", "value",
+                                              json_value(selection, stack->value), "share",
+                                              json_share(stack->value, whole), "samples",
+                                              json_whole(stack->samples), "margin",
+                                              json_margin(selection, stack->value, stack->samples),
+                                              "frames", frames));
         if (frames_shown > MOST_FRAMES_SHOWN)
             return error_new(
                 CODE_TOO_LARGE,

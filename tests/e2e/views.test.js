@@ -68,6 +68,10 @@ test("trees prune, page, open at a path and give the share that a search matches
   assert.deepEqual(Object.keys(scratch.hotspots(["--search", "R"])).sort(), ["parse", "rare", "read"]);
   const [heaviest] = scratch.view("stacks", ["--function", "read"]).rows;
   assert.deepEqual([heaviest.value, heaviest.frames.map((frame) => frame.function)], [600, ["read", "parse", "main"]]);
+  const below = (rows, ...words) => scratch.view("stacks", ["--path", rows.map((row) => row.id).join(), ...words]).rows.map((row) => row.value);
+  const { read, scan } = scratch.hotspots();
+  assert.deepEqual([below([main, parse]), below([main, parse, parse]), below([parse])], [[600, 300], [300], []]);
+  assert.deepEqual([below([read], "--inverted"), below([read, parse], "--inverted"), below([scan, parse, main], "--inverted")], [[600, 99], [600], []]);
   for (const name of ["timeline", "threads"]) diagnosis(scratch.view(name), "not-recorded");
 });
 
