@@ -17,6 +17,14 @@ const struct option_spec diff_option_table[] = {
      "functions, or one merged call tree", view_names, .remote = true},
     {"by", 0, OPTION_CHOICE, offsetof(struct diff_options, by), "SCALE",
      "compare amounts, their shares, or amounts a second", scale_names, .remote = true},
+    {"before-from", 0, OPTION_DURATION, offsetof(struct diff_options, before.from_ns), "T",
+     "as --from, for BEFORE alone", .remote = true},
+    {"before-to", 0, OPTION_DURATION, offsetof(struct diff_options, before.to_ns), "T",
+     "as --to, for BEFORE alone", .positive = true, .remote = true},
+    {"after-from", 0, OPTION_DURATION, offsetof(struct diff_options, after.from_ns), "T",
+     "as --from, for AFTER alone", .remote = true},
+    {"after-to", 0, OPTION_DURATION, offsetof(struct diff_options, after.to_ns), "T",
+     "as --to, for AFTER alone", .positive = true, .remote = true},
     {"before-since", 0, OPTION_NUMBER, offsetof(struct diff_options, before.since_unix_s), "UNIX",
      "as --since, for BEFORE alone", .remote = true},
     {"before-until", 0, OPTION_NUMBER, offsetof(struct diff_options, before.until_unix_s), "UNIX",
@@ -155,6 +163,8 @@ static json_t *begin_reply(const struct diff_sides *sides)
 struct query diff_side_query(const struct query *query, const struct diff_range *range)
 {
     struct query own = *query;
+    own.from_ns = range->from_ns ?: query->from_ns;
+    own.to_ns = range->to_ns ?: query->to_ns;
     own.since_unix_s = range->since_unix_s ?: query->since_unix_s;
     own.until_unix_s = range->until_unix_s ?: query->until_unix_s;
     return own;

@@ -9,8 +9,9 @@ enum diff_view { DIFF_HOTSPOTS, DIFF_FLAME };
 // What is compared: the amounts themselves, their shares, or the amounts for each second recorded.
 enum diff_scale { DIFF_ABSOLUTE, DIFF_SHARE, DIFF_RATE };
 
-// In seconds since 1970. What is set takes the place of the query's own, for one side.
+// What is not 0 takes the place of the query's own, for one side.
 struct diff_range {
+    uint64_t from_ns, to_ns;
     double since_unix_s, until_unix_s;
 };
 
