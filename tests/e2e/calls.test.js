@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import fs from "node:fs";
-import path from "node:path";
 
-import { assertNear, diagnosis, HOTLINE, NEEDS_ROOT, PROGRAMS, test, waitFor } from "../support/hotline.js";
+import { assertNear, diagnosis, NEEDS_ROOT, test, waitFor } from "../support/hotline.js";
+import { buildAnnotated } from "../support/itt.js";
 import { ctl, startRecorder } from "../support/recorder.js";
 
 const messages = (reply) => reply.diagnostics.filter((each) => each.code === "call-counting").map((each) => each.message).join("\n");
@@ -75,19 +74,9 @@ test("auto counts the hottest functions, and lets go of one that is called too o
   assert.match(messages(summary), /quick_step from [\d.]+ to [\d.]+ s, when its probe was removed/);
 });
 
-/** The folder that has Intel's header and static library, or why there is none. */
-function findIttApi(scratch) {
-  const prefix = path.join(path.dirname(HOTLINE), "ittapi");
-  if (fs.existsSync(path.join(prefix, "lib/libittnotify.a"))) return { prefix };
-  if (scratch.run(["sh", "-c", "command -v micromamba"], { ok: false }).status !== 0) return { why: "needs micromamba, to fetch conda-forge's ittapi" };
-  const { status } = scratch.run(["micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", "ittapi-static"], { ok: false });
-  return status === 0 ? { prefix } : { why: "conda-forge's ittapi could not be fetched" };
-}
-
 test("a program pauses, resumes, names threads and marks tasks through the ITT API", (scratch, t) => {
-  const { prefix, why } = findIttApi(scratch);
+  const { why } = buildAnnotated(scratch);
   if (why) return t.skip(why);
-  scratch.run(["g++", "-O2", "-g", "-pthread", `-I${prefix}/include`, `${PROGRAMS}/annotated.cc`, `${prefix}/lib/libittnotify.a`, "-o", "annotated"]);
   scratch.record(["--", "./annotated"]);
   const seconds = (name, filters) => scratch.hotspots(filters)[name]?.total_s ?? 0;
   assert.deepEqual([seconds("warm_up"), seconds("cool_down")], [0, 0]);

@@ -1,22 +1,12 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import fs from "node:fs";
 
 import { assertNear, diagnosis, HOTLINE, NEEDS_ROOT, share, sleep, test, through, waitFor } from "../support/hotline.js";
 import { ctl, startRecorder } from "../support/recorder.js";
-import { assertKinds, blockedIn, sum, truthOf } from "../support/waits.js";
+import { assertKinds, blockedIn, startBlocked, sum, truthOf } from "../support/waits.js";
 
 const THREADING = ["-a", "threading"];
 const waitRows = (scratch, filters = [], result = undefined) => scratch.view("waits", ["--limit", 0, ...filters], result).rows;
-
-async function startBlocked(scratch, mode) {
-  const target = scratch.start([scratch.build("waiter"), mode], { stdio: ["ignore", "pipe", "ignore"] });
-  await once(target.stdout, "data");
-  const tasks = `/proc/${target.pid}/task`;
-  const asleep = (tid) => / S /.test(fs.readFileSync(`${tasks}/${tid}/stat`, "utf8"));
-  await waitFor("blocked threads", () => fs.readdirSync(tasks).every(asleep));
-  return target;
-}
 
 function assertPartsAddUp(scratch) {
   const { rows } = scratch.view("threads");

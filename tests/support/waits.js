@@ -1,9 +1,20 @@
 // Reads what tests/programs/waiter.c measured, and holds the waits view to it.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
 
-import { assertNear } from "./hotline.js";
+import { assertNear, waitFor } from "./hotline.js";
 
 export const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
+
+export async function startBlocked(scratch, mode) {
+  const target = scratch.start([scratch.build("waiter"), mode], { stdio: ["ignore", "pipe", "ignore"] });
+  await once(target.stdout, "data");
+  const tasks = `/proc/${target.pid}/task`;
+  const asleep = (tid) => / S /.test(fs.readFileSync(`${tasks}/${tid}/stat`, "utf8"));
+  await waitFor("blocked threads", () => fs.readdirSync(tasks).every(asleep));
+  return target;
+}
 
 export function truthOf(stdout) {
   return Object.fromEntries([...stdout.matchAll(/^(\w+) ([\d.]+)\r?$/gm)].map(([, name, seconds]) => [name, Number(seconds)]));
