@@ -21,12 +21,13 @@ static json_t *platform_of(const struct profile *profile)
         text_command_line((const char *const *)recording->command, recording->n_command);
     bool stopped = profile->state > PROFILE_PAUSED && recording->started_unix_ns > 0;
     return json_pack(
-        "{s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "command", json_text(command),
+        "{s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o}", "command", json_text(command),
         "cwd", json_text(recording->cwd), "os", json_text(platform->os), "kernel",
         json_text(platform->kernel), "architecture", json_text(platform->architecture), "host",
         json_text(platform->host), "cpu", json_text(platform->cpu), "frequency_hz",
         json_whole(platform->frequency_hz), "logical_cpus", json_whole(platform->logical_cpus),
-        "started", json_date(recording->started_unix_ns), "stopped",
+        "started", json_date(recording->started_unix_ns), "started_unix_s",
+        json_seconds(MAX(recording->started_unix_ns, 0)), "stopped",
         json_date(stopped ? (int64_t)(recording->started_unix_ns + profile->elapsed_ns) : 0),
         "result_bytes", json_whole(profile->file_bytes), "hotline_version",
         json_text(recording->hotline_version));

@@ -203,8 +203,17 @@ journeys("the continuous recording", { serve: serveAlways, ...NEEDS_ROOT }, (jou
     const { from, to } = await viewer.place("from", "to");
     assertNear("the seconds on the timeline", to - from, until - since, 0.3);
     await viewer.assertAccessible();
+    const clock = (time) => new Date(time * 1000).toLocaleTimeString("en-GB", { timeZone: "Asia/Tokyo" });
+    const [chip, axis] = [".chip .clip", ".timeline .axis span"].map((each) => viewer.page.locator(each).first());
+    assert.ok((await chip.innerText()).startsWith(clock(since)), await chip.innerText());
+    assert.match(await axis.innerText(), /^\d\d:\d\d:\d\d/);
 
     viewer.expectError(/status of 422/);
+    await viewer.control("link", "Compare").click();
+    assert.equal((await viewer.place("before-until"))["before-until"], since);
+    await viewer.row("Differences", "parse").waitFor();
+    await viewer.page.goBack();
+    await viewer.table("Hotspots").waitFor();
     await viewer.page.getByLabel("From").fill("2020-01-02T03:10");
     assert.equal(Number((await viewer.place()).since), Date.parse("2020-01-02T03:10+09:00") / 1000);
     await viewer.sees("what is kept");

@@ -125,7 +125,7 @@ export class Viewer {
 
 /**
  * A suite with one browser, and one agent over the results that `prepare(scratch)` makes. `define` is
- * given `journey(name, [options], body)`, whose body gets a fresh Viewer and the scratch.
+ * given `journey(name, [options], body)`, whose body gets a fresh Viewer, the scratch and the test's context.
  */
 export function journeys(title, { prepare, serve = (scratch) => Agent.start(scratch), skip }, define) {
   describe(title, { skip }, () => {
@@ -142,10 +142,10 @@ export function journeys(title, { prepare, serve = (scratch) => Agent.start(scra
     define((name, ...rest) => {
       const body = rest.pop();
       const options = rest[0] ?? {};
-      it(name, { skip: options.skip, timeout: 300_000 }, async () => {
+      it(name, { skip: options.skip, timeout: 300_000 }, async (t) => {
         const viewer = await Viewer.open(browser, agent, options);
         try {
-          await body(viewer, scratch);
+          await body(viewer, scratch, t);
           assert.deepEqual(viewer.problems, []);
         } finally {
           await viewer.page.close();

@@ -15,7 +15,9 @@ const percentIn = async (locator) => Number(/([\d.]+)%/.exec(await locator.inner
 function prepare(scratch) {
   const program = scratch.build("shares");
   scratch.record(["--", program, 1]);
-  scratch.record(["--", program, 0.5], { output: "half.hotline" });
+  scratch.record(["--event", "cpu-clock,page-faults", "--", program, 0.5], { output: "half.hotline" });
+  fs.writeFileSync(scratch.path("paths.folded"), "main;parse;read 600\nmain;emit;read 100\n");
+  scratch.hotline(["import", "paths.folded", "-o", "paths.hotline"]);
 }
 
 journeys("a finished result", { prepare }, (journey) => {
@@ -97,6 +99,23 @@ journeys("a finished result", { prepare }, (journey) => {
     await viewer.control("combobox", "Group by").selectOption("thread");
     await viewer.row(CALLEES, "parse").waitFor();
     await viewer.begins(CALLEES, ["shares", "_start"]);
+  });
+
+  journey("a tree row's stacks are those of its own path, and counts have bars", async (viewer) => {
+    const stacks = viewer.control("complementary", "Heaviest stacks").locator("summary");
+    const shows = (pattern) => waitFor(String(pattern), async () => pattern.test((await stacks.allTextContents()).join("|")));
+    await viewer.visit({ result: "paths", view: "top-down" });
+    await viewer.select(CALLEES, "read");
+    await shows(/^100.0%600 ·[^|]*$/);
+    await viewer.tab("Bottom-up");
+    await shows(/^85.7%600 .*\|14.3%100 ·[^|]*$/);
+    await viewer.row(CALLERS, "read").getByRole("button", { name: "Expand" }).click();
+    await viewer.select(CALLERS, "emit");
+    await shows(/^100.0%100 ·[^|]*$/);
+
+    await viewer.visit({ result: "half", view: "hotspots", event: "page-faults" });
+    const bar = viewer.rows("Hotspots").first().locator(".bar");
+    assertNear("the longest bar", (await bar.locator("i").boundingBox()).width, (await bar.boundingBox()).width, 1);
   });
 
   journey("the flame graph searches, inverts, zooms and opens the source", async (viewer) => {
@@ -204,6 +223,19 @@ journeys("a finished result", { prepare }, (journey) => {
     await viewer.tab("Flame graph");
     await viewer.control("application", "Flame graph").press("ArrowDown");
     await viewer.sees(/→ .*: faster/);
+  });
+
+  journey("two ranges of one result are compared", async (viewer, scratch) => {
+    const middle = (scratch.view("summary").elapsed_s / 3).toFixed(3);
+    await viewer.visit({ result: "r", from: middle });
+    await viewer.control("link", "Compare").click();
+    await viewer.control("combobox", "Before").selectOption("r");
+    await viewer.control("textbox", "Before, to").fill(middle);
+    await viewer.page.keyboard.press("Enter");
+    await viewer.settled();
+    const figures = await viewer.page.locator(".figures dd").allTextContents();
+    for (const [side, option] of ["--to", "--from"].entries())
+      assertNear(option, parseFloat(figures[side]), scratch.view("summary", [option, middle]).cpu_s, 0.001);
   });
 
   journey("an exported page works with no agent", async (viewer, scratch) => {

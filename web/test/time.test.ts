@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import test from "node:test";
+import { spanText, ticks } from "../src/logic/axis";
 import { loadSteps } from "../src/logic/continuous";
 import { cellAt, cellSpan, heatGrid, MOST_COLUMNS } from "../src/logic/heat";
 import { coveringPages, rowAfterKey, visibleRows } from "../src/logic/scrolling";
-import { pan, ticks, timeAt, width, zoom } from "../src/logic/span";
+import { pan, timeAt, width, zoom } from "../src/logic/span";
 import { statesAt } from "../src/logic/states";
 import { seeded } from "./random";
 
@@ -16,6 +17,19 @@ test("no run of zooms and pans leaves the recording or ends in nothing", () => {
     const labels = ticks(span, 10).map(({ label }) => label);
     assert.ok(labels.length >= 3 && labels.length <= 11 && new Set(labels).size === labels.length, labels.join());
   }
+});
+
+test("an axis by the clock has round local times, and a brief one has milliseconds", () => {
+  process.env.TZ = "Asia/Kolkata";
+  const origin = Date.parse("2020-01-02T03:09:58.250+05:30") / 1000;
+  const labels = (to: number, start?: number) => ticks({ from: 0, to }, 3, start).map(({ label }) => label);
+  assert.deepEqual(labels(1.4, origin), ["03:09:58.5", "03:09:59.0", "03:09:59.5"]);
+  assert.deepEqual(labels(40, origin), ["03:10:00", "03:10:15", "03:10:30"]);
+  assert.deepEqual(labels(3 * 3600, origin), ["04:00", "05:00", "06:00"]);
+  assert.deepEqual(labels(2 * 86_400, origin), ["2020-01-03", "2020-01-04"]);
+  assert.equal(ticks({ from: 0, to: 40 }, 3, origin)[0]?.time, 1.75);
+  assert.equal(spanText({ from: 1.75, to: 601.75 }, origin), "03:10:00 – 03:20:00");
+  assert.deepEqual(labels(0.0005), ["0.0 ms", "0.2 ms", "0.4 ms"]);
 });
 
 test("a zoom keeps the time under the pointer in place", () => {

@@ -2,6 +2,14 @@ import type { Diagnosis } from "./replies";
 
 const GRAVITY = { error: 0, warning: 1, info: 2 };
 
+export const isSerious = ({ severity }: Diagnosis) => severity !== "info";
+
+/** Those of one code together, in the order in which each code first comes. */
+export function byCode(diagnoses: Diagnosis[]): Diagnosis[][] {
+  const codes = new Set(diagnoses.map(({ code }) => code));
+  return [...codes].map((code) => diagnoses.filter((diagnosis) => diagnosis.code === code));
+}
+
 /**
  * A reply's diagnoses in the order in which they explain it: its own before those of the whole result,
  * and the gravest first. Notes on the whole result are left out where the reply has its own cause.

@@ -15,6 +15,10 @@ export function seconds(value: number): string {
   return value > 0 && value < 0.0005 ? "<0.001 s" : `${MILLIS.format(value)} s`;
 }
 
+/** These events count nanoseconds. */
+export const isClock = (event: string) => /^(cpu|task)-clock\b/.test(event);
+export const eventAmount = (event: string) => (isClock(event) ? (ns: number) => seconds(ns / 1e9) : count);
+
 /** For a figure that stands alone: the unit that suits it. */
 export function duration(value: number): string {
   if (value === 0) return "0 s";
@@ -28,8 +32,8 @@ export function duration(value: number): string {
 }
 
 /** A moment on an axis, with just enough decimals to tell apart moments `step` seconds apart. */
-export function moment(value: number, step: number): string {
-  return `${value.toFixed(Math.min(6, Math.max(0, Math.ceil(-Math.log10(step) - 1e-9))))} s`;
+export function moment(value: number, step: number, unit = "s"): string {
+  return `${value.toFixed(Math.min(6, Math.max(0, Math.ceil(-Math.log10(step) - 1e-9))))} ${unit}`;
 }
 
 export function percent(share: number): string {

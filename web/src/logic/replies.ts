@@ -247,6 +247,7 @@ export interface Summary extends Reply {
     frequency_hz: number;
     logical_cpus: number;
     started: string | null;
+    started_unix_s: number;
     stopped: string | null;
     result_bytes: number;
   };

@@ -3,7 +3,7 @@
 export type TargetKind = "pid" | "name" | "cgroup" | "container" | "system" | "command";
 export type RecordRequest = Record<string, string | boolean | string[]>;
 
-const FORM_OPTIONS = ["analysis", "event", "rate", "duration", "resume-after", "data-limit"] as const;
+const FORM_OPTIONS = ["analysis", "event", "rate", "duration", "resume-after", "data-limit", "count-calls"] as const;
 export type RecordForm = Partial<Record<(typeof FORM_OPTIONS)[number] | "start-paused" | "target" | "kind", string>>;
 
 /** Splits a command as a shell would, but expands nothing. Null if a quote is left open. */

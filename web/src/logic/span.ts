@@ -1,5 +1,4 @@
 // Stretches of time in seconds, and how zooming and panning move them.
-import { moment } from "./format";
 
 export interface Span {
   from: number;
@@ -41,21 +40,5 @@ export function roundStep(least: number): number {
   return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
 }
 
-/** Round times within a span: at most one more than `most` of them. */
-export function ticks(span: Span, most: number): { time: number; label: string }[] {
-  if (!(width(span) > 0)) return [];
-  const step = roundStep(width(span) / Math.max(1, most));
-  const first = Math.ceil(span.from / step);
-  return Array.from({ length: Math.floor(span.to / step) - first + 1 }, (_, index) => {
-    const time = (first + index) * step;
-    return { time, label: moment(time, step) };
-  });
-}
-
 /** Seconds as an address holds them: to the microsecond, without trailing zeros. */
 export const secondsText = (time: number) => String(Number(time.toFixed(6)));
-
-export function describe(span: Span): string {
-  const step = Math.max(width(span) / 100, 1e-6);
-  return `${moment(span.from, step)} – ${moment(span.to, step)}`;
-}

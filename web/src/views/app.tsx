@@ -8,7 +8,7 @@ import { Home } from "./agent/home";
 import { HostContext } from "./agent/host";
 import { NewRecording } from "./agent/new-recording";
 import { SignIn } from "./agent/sign-in";
-import { DiffPage } from "./diff";
+import { DiffPage } from "./diff/diff";
 import { IconButton } from "./parts/controls";
 import { Diagnoses, Guard } from "./parts/pane";
 import { ResultPage } from "./result/result";

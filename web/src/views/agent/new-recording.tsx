@@ -106,6 +106,7 @@ function Settings({ analyses }: { analyses: Events["analyses"] }) {
           <Field name="resume-after" label="Resume after" example="not paused" />
           <Field name="data-limit" label="Data limit" example={defaults && bytes(defaults["data-limit"])} />
         </div>
+        <Field name="count-calls" label="Count calls" example="Function names or patterns, or auto for the hottest" />
         <Check
           label="Start paused"
           checked={place["start-paused"]}

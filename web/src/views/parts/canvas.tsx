@@ -2,7 +2,8 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { prepare } from "../../drawing/canvas";
 import { drawChart, type ChartScene } from "../../drawing/chart";
-import { fraction, ticks, type Span } from "../../logic/span";
+import { ticks } from "../../logic/axis";
+import { fraction, type Span } from "../../logic/span";
 import { useAtom } from "../../state/atom";
 import { theme } from "../../state/theme";
 import { useViewport } from "./hooks";
@@ -38,13 +39,14 @@ export function Chart({ label, height, scene }: { label: string; height: number;
   return <div ref={parent} class="chart" role="img" aria-label={label} style={{ height: `${height}px` }} />;
 }
 
-const TICK_SPACING = 90;
-const LABEL_ROOM = 36;
+const TICK_SPACING = 100;
+const LETTER_WIDTH = 7;
 
 /** Round times along a span that is `width` pixels wide, `most` of them at most. */
-export function TimeAxis({ span, width, most = Infinity }: { span: Span; width: number; most?: number }) {
-  const fitting = ticks(span, Math.min(most, width / TICK_SPACING)).filter(
-    ({ time }) => (1 - fraction(span, time)) * width > LABEL_ROOM,
+export function TimeAxis(props: { span: Span; width: number; most?: number; origin?: number }) {
+  const { span, width, most = Infinity, origin } = props;
+  const fitting = ticks(span, Math.min(most, width / TICK_SPACING), origin).filter(
+    ({ time, label }) => (1 - fraction(span, time)) * width > (label.length + 1) * LETTER_WIDTH,
   );
   return (
     <div class="axis" aria-hidden="true">

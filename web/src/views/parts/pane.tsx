@@ -1,7 +1,7 @@
 // No pane is ever blank: it shows its content, or that it is loading, or why there is nothing and what to do.
 import { createContext, type ComponentChildren } from "preact";
 import { useContext, useEffect, useErrorBoundary, useState } from "preact/hooks";
-import { mostTelling } from "../../logic/diagnoses";
+import { isSerious, mostTelling } from "../../logic/diagnoses";
 import { capitalised, duration } from "../../logic/format";
 import { items } from "../../logic/place";
 import type { Diagnosis } from "../../logic/replies";
@@ -32,14 +32,15 @@ export const Background = createContext<Diagnosis[]>([]);
 
 /** Diagnoses folded to the first one's first line. */
 export function Folded({ diagnoses, children }: { diagnoses: Diagnosis[]; children?: ComponentChildren }) {
+  const isMild = !diagnoses.some(isSerious);
   return (
-    <details class="notices">
+    <details class={isMild ? "notices mild" : "notices"}>
       <summary>
-        <Icon name="warning" />
+        <Icon name={isMild ? "info" : "warning"} />
         <span class="clip grow" role="status">
           {diagnoses[0]?.message}
         </span>
-        <u>{diagnoses.length > 1 ? `${diagnoses.length} fixes` : "Fix"}</u>
+        <u>{diagnoses.length > 1 ? `${diagnoses.length - 1} more` : "Details"}</u>
       </summary>
       <Diagnoses diagnoses={diagnoses} />
       {children}
@@ -50,11 +51,11 @@ export function Folded({ diagnoses, children }: { diagnoses: Diagnosis[]; childr
 /** Warnings over a view that has content. */
 function Notices({ diagnoses }: { diagnoses: Diagnosis[] }) {
   const hidden = items(usePlace().hide);
-  const serious = diagnoses.filter(({ severity, code }) => severity !== "info" && !hidden.includes(code));
-  const hide = () => adjust({ hide: [...new Set([...hidden, ...serious.map(({ code }) => code)])].join(",") });
-  if (!serious.length) return null;
+  const shown = diagnoses.filter(({ code }) => !hidden.includes(code));
+  const hide = () => adjust({ hide: [...new Set([...hidden, ...shown.map(({ code }) => code)])].join(",") });
+  if (!shown.length) return null;
   return (
-    <Folded diagnoses={serious}>
+    <Folded diagnoses={shown}>
       <button class="button small" onClick={hide}>
         Hide from the views
       </button>
@@ -124,6 +125,8 @@ interface PaneProps<T> {
   isEmpty?: (reply: T) => boolean;
   /** Diagnoses are shown by the content, or by a larger pane nearby. */
   quiet?: boolean;
+  /** Which diagnoses take a line above the content: unless this says otherwise, warnings and errors. */
+  concerns?: (diagnosis: Diagnosis) => boolean;
   children: (reply: T) => ComponentChildren;
 }
 
@@ -132,6 +135,7 @@ export function Pane<T extends object>({
   what,
   isEmpty,
   quiet,
+  concerns = isSerious,
   children,
 }: PaneProps<T>) {
   const background = useContext(Background);
@@ -154,7 +158,7 @@ export function Pane<T extends object>({
   return (
     <div class="fill" aria-busy={stale}>
       {stale && <div class="busy" />}
-      <Notices diagnoses={diagnoses} />
+      <Notices diagnoses={diagnoses.filter(concerns)} />
       {children(reply)}
     </div>
   );

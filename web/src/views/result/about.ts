@@ -1,5 +1,6 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
+import { CONTINUOUS } from "../../logic/agent";
 import { inView, subject, type Changes, type Place } from "../../logic/place";
 import type { Measured, Summary } from "../../logic/replies";
 import { go, href, place } from "../../state/address";
@@ -7,6 +8,12 @@ import { go, href, place } from "../../state/address";
 /** The summary of the whole result on show, under no filter, once it is loaded. */
 export const About = createContext<Summary | undefined>(undefined);
 export const useAbout = () => useContext(About);
+
+/** The Unix time of 0, in the continuous recording. Other results count from their start. */
+export function useOrigin(): number | undefined {
+  const started = useAbout()?.platform.started_unix_s;
+  return (place.value.result === CONTINUOUS && started) || undefined;
+}
 
 export type Named = Pick<Measured, "function" | "function_full" | "module">;
 

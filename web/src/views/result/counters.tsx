@@ -1,5 +1,15 @@
 import { useMemo } from "preact/hooks";
-import { bytes, count, percent, rounded, seconds, shortCount } from "../../logic/format";
+import {
+  bytes,
+  capitalised,
+  count,
+  eventAmount,
+  isClock,
+  percent,
+  rounded,
+  seconds,
+  shortCount,
+} from "../../logic/format";
 import { selecting } from "../../logic/place";
 import type { Counters, Metric } from "../../logic/replies";
 import type { Span } from "../../logic/span";
@@ -11,7 +21,7 @@ import { figure, numberColumn, textColumn } from "../parts/columns";
 import { Card } from "../parts/controls";
 import { Grid, type Column } from "../parts/grid";
 import { Diagnoses, hasNoRows, Pane } from "../parts/pane";
-import { show } from "./about";
+import { show, useOrigin } from "./about";
 import { Toolbar } from "./filters";
 import { FunctionName } from "./measures";
 
@@ -45,8 +55,9 @@ export function Metrics({ metrics }: { metrics: Metric[] }) {
       )}
       {[...new Set(absent.map(({ reason }) => reason))].map((reason) => (
         <li key={reason} class="wide">
-          <span>Not measured: {reason}</span>
+          <span>{capitalised(reason ?? "not measured")}</span>
           <span class="muted">
+            Missing:{" "}
             {absent
               .filter((metric) => metric.reason === reason)
               .map(({ title }) => title)
@@ -74,14 +85,16 @@ function OverTime({
   values: (number | null)[];
 }) {
   const { unit } = metric;
+  const origin = useOrigin() ?? 0;
   const scene = useMemo(
     () => ({
-      times,
+      times: times.map((time) => origin + time),
       values,
+      wallClock: origin > 0,
       format: formatOf({ unit }),
-      onSelect: (span: Span) => exported || change(selecting(span)),
+      onSelect: ({ from, to }: Span) => exported || change(selecting({ from: from - origin, to: to - origin })),
     }),
-    [times, values, unit],
+    [times, values, unit, origin],
   );
   return (
     <Card title={metric.title}>
@@ -92,8 +105,13 @@ function OverTime({
 
 const TOTALS: Column<Counters["rows"][number]>[] = [
   textColumn("Event", "event", 160, 1, "mono"),
-  numberColumn("Count", "count", count, 160),
-  numberColumn("Per CPU second", "per_s", shortCount, 120),
+  { title: "Count", width: 160, numeric: true, cell: (row) => figure(row.count, eventAmount(row.event)) },
+  {
+    title: "Per CPU second",
+    width: 120,
+    numeric: true,
+    cell: (row) => figure(isClock(row.event) ? null : row.per_s, shortCount),
+  },
   numberColumn("Counted", "counted_share", percent, 92, "The share of the time that the event had a counter"),
   {
     title: "Kind",

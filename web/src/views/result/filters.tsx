@@ -1,10 +1,11 @@
 import type { ComponentChildren } from "preact";
+import { spanText } from "../../logic/axis";
 import { cleared, items, NARROWING, selectedSpan, selecting, type Changes } from "../../logic/place";
-import { describe } from "../../logic/span";
+import type { Summary } from "../../logic/replies";
 import { change, usePlace } from "../../state/address";
 import { exported } from "../../state/exported";
 import { Check, IconButton, Menu, Segments, Select } from "../parts/controls";
-import { useAbout } from "./about";
+import { useAbout, useOrigin } from "./about";
 
 const METRICS = { cpu: "CPU", wait: "Wait", wall: "Wall" };
 const CHIPS = { pid: "Process", tid: "Thread", cpu: "CPU", task: "Task", module: "Module" };
@@ -22,6 +23,7 @@ function Chip({ label, text, removal }: { label: string; text: string; removal: 
 function Chips() {
   const place = usePlace();
   const range = selectedSpan(place, useAbout()?.elapsed_s ?? 0);
+  const origin = useOrigin();
   const chips = Object.entries(CHIPS).filter(([name]) => place[name]);
   const timed = !!(place.from || place.to);
   return (
@@ -29,7 +31,7 @@ function Chips() {
       {timed && (
         <Chip
           label="Time"
-          text={range ? describe(range) : `${place.from ?? ""} – ${place.to ?? ""}`}
+          text={range ? spanText(range, origin) : `${place.from ?? ""} – ${place.to ?? ""}`}
           removal={selecting()}
         />
       )}
@@ -45,9 +47,9 @@ function Chips() {
   );
 }
 
-function Measure() {
+/** The choice of what to measure, among what the result has. */
+export function Measure({ about }: { about?: Summary }) {
   const place = usePlace();
-  const about = useAbout();
   const events = about?.events.map(({ name }) => name) ?? [];
   return (
     <>
@@ -63,8 +65,8 @@ function Measure() {
         <Select
           label="Event"
           choices={Object.fromEntries(events.map((name) => [name, name]))}
-          value={place.event ?? events[0] ?? ""}
-          onChange={(event) => change({ event: event !== events[0] && event })}
+          value={place.event ?? about?.event ?? ""}
+          onChange={(event) => change({ event: event !== about?.event && event })}
         />
       )}
     </>
@@ -78,7 +80,7 @@ export function FoldMenu() {
     <Check
       label={label}
       checked={place[name]}
-      onChange={(checked) => change({ [name]: checked, open: undefined, path: undefined })}
+      onChange={(checked) => change({ [name]: checked, open: undefined, "open-at": undefined, path: undefined })}
     />
   );
   return (
@@ -99,10 +101,11 @@ export function Toolbar({
   end?: ComponentChildren;
   measured?: boolean;
 }) {
+  const about = useAbout();
   return (
     <div class="toolbar filters">
       {children}
-      {measured && !exported && <Measure />}
+      {measured && !exported && <Measure about={about} />}
       <Chips />
       {end && <div class="row end wrap trailing">{end}</div>}
     </div>

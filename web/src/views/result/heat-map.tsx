@@ -1,11 +1,12 @@
 import { useRef, useState } from "preact/hooks";
 import { drawHeat } from "../../drawing/heat";
 import { heatColour } from "../../drawing/palette";
+import { spanText } from "../../logic/axis";
 import { duration } from "../../logic/format";
 import { cellAt, cellCount, cellSpan, heatGrid, type HeatGrid } from "../../logic/heat";
 import { selectedSpan, selecting, zoomedSpan } from "../../logic/place";
 import type { Timeline } from "../../logic/replies";
-import { clamp, describe, timeAt } from "../../logic/span";
+import { clamp, timeAt } from "../../logic/span";
 import { bucketAt, largest } from "../../logic/states";
 import { change, usePlace } from "../../state/address";
 import { useView } from "../../state/replies";
@@ -15,6 +16,7 @@ import { pointerAt, useViewport } from "../parts/hooks";
 import { Pane } from "../parts/pane";
 import { useExtent } from "../timeline/extent";
 import { load } from "../timeline/hover";
+import { useOrigin } from "./about";
 import { Toolbar } from "./filters";
 
 function Cells({ grid, reply }: { grid: HeatGrid; reply: Timeline }) {
@@ -22,6 +24,7 @@ function Cells({ grid, reply }: { grid: HeatGrid; reply: Timeline }) {
   const { width, height } = useViewport(area);
   const [cursor, setCursor] = useState<{ cell: number; at?: Point }>();
   const [anchor, setAnchor] = useState<number>();
+  const origin = useOrigin();
   const filtered = selectedSpan(usePlace(), reply.elapsed_s);
   const marked =
     cursor && (anchor !== undefined || !cursor.at) ? cellSpan(grid, anchor ?? cursor.cell, cursor.cell) : undefined;
@@ -79,20 +82,20 @@ function Cells({ grid, reply }: { grid: HeatGrid; reply: Timeline }) {
             draw={(context) => drawHeat(context, { grid, heat, width, height, selected: marked ?? filtered })}
           />
         </div>
-        <TimeAxis span={grid.span} width={width} most={grid.columns} />
+        <TimeAxis span={grid.span} width={width} most={grid.columns} origin={origin} />
       </div>
       <div class="toolbar slim footer">
         <Legend entries={[0, 0.25, 0.5, 0.75, 1].map((part) => [load(reply, part * peak), heatColour(part)])} />
         <span class="clip grow number muted" role="status">
           {marked
-            ? describe(marked)
+            ? spanText(marked, origin)
             : `A column is ${duration(grid.columnSeconds)}, read downwards: what recurs lines up. Drag to filter.`}
         </span>
       </div>
       {cursor?.at && value !== undefined && (
         <Tip at={cursor.at}>
           <b>{load(reply, value)}</b>
-          {describe(cellSpan(grid, cursor.cell))}
+          {spanText(cellSpan(grid, cursor.cell), origin)}
         </Tip>
       )}
     </>

@@ -1,5 +1,6 @@
+import { isSerious } from "../../logic/diagnoses";
 import { encode, subject, type Changes, type Place } from "../../logic/place";
-import type { Measured } from "../../logic/replies";
+import type { Diagnosis, Measured } from "../../logic/replies";
 import { largest } from "../../logic/states";
 import { adjust, change, usePlace } from "../../state/address";
 import { exported } from "../../state/exported";
@@ -48,6 +49,9 @@ const selection = (row: Measured, grouping: Grouping): Changes =>
 const holds = (place: Place, changes: Changes) =>
   Object.entries(changes).every(([name, value]) => place[name] === (value || undefined));
 
+/** Calls that were counted for only part of the time would mislead without their note. */
+const isAboutColumns = (diagnosis: Diagnosis) => isSerious(diagnosis) || diagnosis.code === "call-counting";
+
 export function Hotspots() {
   const place = usePlace();
   const groupBy = place["group-by"] ?? "function";
@@ -84,7 +88,7 @@ export function Hotspots() {
       <Toolbar
         end={
           <>
-            <ClassLegend rows={top} />
+            <ClassLegend rows={top} unit={reply?.unit} />
             <FoldMenu />
             <ColumnMenu choices={choices} />
           </>
@@ -100,7 +104,7 @@ export function Hotspots() {
           />
         )}
       </Toolbar>
-      <Pane loading={loading} what="hotspots" isEmpty={hasNoRows}>
+      <Pane loading={loading} what="hotspots" isEmpty={hasNoRows} concerns={isAboutColumns}>
         {() => (
           <div class="split">
             <Grid

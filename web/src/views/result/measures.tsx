@@ -1,7 +1,7 @@
 // The columns of the hotspots and of the trees, and the menu that chooses among them.
-import { baseName, capitalised, count, duration, percent, ratio, seconds } from "../../logic/format";
+import { baseName, capitalised, count, duration, eventAmount, percent, ratio, seconds } from "../../logic/format";
 import { items, toggled, type Changes } from "../../logic/place";
-import type { Measured, Reply, TimeClass } from "../../logic/replies";
+import type { Measured, Reply, TimeClass, Unit } from "../../logic/replies";
 import { adjust, place } from "../../state/address";
 import { amount, Bar, figure, numberColumn, Text, textColumn } from "../parts/columns";
 import { Check, Legend, Menu } from "../parts/controls";
@@ -19,7 +19,8 @@ const TIME_CLASSES: Record<TimeClass, string> = {
   wait: "Off the CPU",
 };
 
-const CLASSES = Object.keys(TIME_CLASSES) as TimeClass[];
+/** The classes divide up time, and so say nothing of a count of events. */
+const classesOf = (unit?: Unit) => (unit === "seconds" ? (Object.keys(TIME_CLASSES) as TimeClass[]) : []);
 
 export function FunctionName({ row, at }: { row: Named & Pick<Measured, "name" | "inlined">; at?: Changes }) {
   const label = row.name ?? row.function;
@@ -41,15 +42,15 @@ export function FunctionName({ row, at }: { row: Named & Pick<Measured, "name" |
   );
 }
 
-export function ClassLegend({ rows }: { rows: Measured[] }) {
-  const present = CLASSES.filter((name) => rows.some((row) => row[`${name}_s`]));
+export function ClassLegend({ rows, unit }: { rows: Measured[]; unit?: Unit }) {
+  const present = classesOf(unit).filter((name) => rows.some((row) => row[`${name}_s`]));
   return <Legend entries={present.map((name) => [capitalised(name), `var(--${name})`])} />;
 }
 
 /** The bar of a row's self or total value, split by how the time was used. */
 export function barColumn(by: "self" | "total", scale: number, reply: Reply): Column<Measured> {
   const cell = (row: Measured) => {
-    const parts = CLASSES.map((name): [string, number, string] => {
+    const parts = classesOf(reply.unit).map((name): [string, number, string] => {
       const value = row[`${name}_s`] ?? 0;
       return [name, value, `${capitalised(name)}: ${duration(value)}. ${TIME_CLASSES[name]}.`];
     });
@@ -116,7 +117,7 @@ export function measureColumns({ reply, by, scale, isCode }: Shape): Choice[] {
     }),
     choice("samples", false, numberColumn("Samples", by === "self" ? "samples" : "total_samples", count)),
     ...(by === "self" ? total : self),
-    ...(unit === "seconds" ? CLASSES : []).map((name) =>
+    ...classesOf(unit).map((name) =>
       choice(name, false, numberColumn(capitalised(name), `${name}_s`, seconds, 88, TIME_CLASSES[name])),
     ),
     ...(counted
@@ -131,7 +132,7 @@ export function measureColumns({ reply, by, scale, isCode }: Shape): Choice[] {
         sort: event,
         width: 120,
         numeric: true,
-        cell: (row) => figure(row.events?.[event], count),
+        cell: (row) => figure(row.events?.[event], eventAmount(event)),
       }),
     ),
     choice("module", isCode, textColumn("Module", "module", 130, 0.7)),

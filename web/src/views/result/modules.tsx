@@ -17,12 +17,18 @@ function found(title: string, width: number, what: (module: Module) => string | 
   };
 }
 
+/** A stripped module has some names, and a warning about the rest. */
+function symbols({ symbols_from, diagnostics }: Module) {
+  const kind = diagnostics.some(({ code }) => code === "no-symbols") ? "warning" : symbols_from && "good";
+  return <span class={`badge ${kind}`}>{symbols_from || "none"}</span>;
+}
+
 function columns(unit: Unit): Column<Module>[] {
   return [
     textColumn("Module", "name", 140, 1, "mono"),
     numberColumn("Self", "self", amount(unit)),
     { ...numberColumn("Self %", "self_share", percent, 72), sort: undefined },
-    found("Symbols", 116, (module) => module.symbols_from),
+    { title: "Symbols", width: 116, cell: symbols },
     found("Lines", 76, (module) => module.has_lines && "found"),
     found("Source", 76, (module) => module.has_source && "found"),
     textColumn("Path", "path", 140, 2),
@@ -52,9 +58,8 @@ export function Modules() {
               <Side title="Module" heading={<span class="clip mono muted">{selected.name}</span>}>
                 <div class="scroll" tabIndex={0}>
                   <Terms
-                    class="facts padded"
+                    class="facts stacked padded"
                     terms={{
-                      Name: selected.name,
                       Path: selected.path,
                       "Build id": selected.build_id,
                       "Debug file": selected.debug_file,

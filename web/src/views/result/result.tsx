@@ -3,6 +3,7 @@ import type { FunctionComponent } from "preact";
 import { CONTINUOUS, isLive } from "../../logic/agent";
 import { cleared, filters, inView, NARROWING, type Changes } from "../../logic/place";
 import type { Summary } from "../../logic/replies";
+import { comparing } from "../../logic/sides";
 import { change, go, href, usePlace } from "../../state/address";
 import { attempt, download, resultPath, withQuery } from "../../state/api";
 import { exported } from "../../state/exported";
@@ -107,8 +108,8 @@ export function ResultPage({ id }: { id: string }) {
       <TopBar title={id} tabbed>
         {about && about.state !== "finished" && <span class={`badge ${about.state}`}>{about.state}</span>}
         <Text text={about?.platform.command || about?.target} class="mono muted grow" />
-        {!exported && id !== CONTINUOUS && (
-          <a class="button roomy" href={href({ page: "diff", after: id })}>
+        {!exported && (
+          <a class="button" href={href(comparing(place))}>
             <Icon name="compare" />
             Compare
           </a>

@@ -1,8 +1,9 @@
 // Source and assembly side by side. Selecting a line marks its instructions, and the other way round.
 import { useMemo } from "preact/hooks";
-import { baseName, count, percent, ratio } from "../../logic/format";
+import { isSerious } from "../../logic/diagnoses";
+import { baseName, eventAmount, percent, ratio } from "../../logic/format";
 import { assemblyListing, byHeat, lineKey, sourceListing, type Entry } from "../../logic/listing";
-import type { Code } from "../../logic/replies";
+import type { Code, Diagnosis } from "../../logic/replies";
 import { largest } from "../../logic/states";
 import { adjust, change, usePlace } from "../../state/address";
 import { useView, type Loading } from "../../state/replies";
@@ -44,7 +45,7 @@ function measures(reply: Code, brief: boolean): Column<Entry>[] {
       title: event,
       width: 104,
       numeric: true,
-      cell: ({ row }) => !!row?.events?.[event] && count(row.events[event]),
+      cell: ({ row }) => !!row?.events?.[event] && eventAmount(event)(row.events[event]),
     })),
   ];
 }
@@ -91,6 +92,9 @@ interface ListingProps {
   quiet?: boolean;
 }
 
+/** A function that has rows here lacks no names, whatever other modules lack. */
+const isAboutCode = (diagnosis: Diagnosis) => isSerious(diagnosis) && diagnosis.code !== "no-symbols";
+
 const select = ({ row }: Entry) => row && adjust({ line: lineKey(row), address: row.address });
 
 function Listing({ loading, what, entries, selected, linked, quiet }: ListingProps) {
@@ -113,7 +117,7 @@ function Listing({ loading, what, entries, selected, linked, quiet }: ListingPro
   };
   return (
     <div class="fill listing">
-      <Pane loading={loading} what={what} isEmpty={hasNoRows} quiet={quiet}>
+      <Pane loading={loading} what={what} isEmpty={hasNoRows} quiet={quiet} concerns={isAboutCode}>
         {() => (
           <Grid
             label={isSource ? "Source" : "Assembly"}

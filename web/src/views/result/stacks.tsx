@@ -14,8 +14,8 @@ import { atLine, linkTo } from "./about";
 const STACKS = 10;
 const FIRST_FRAMES = 200;
 
-/** A stack, the leaf first. Each frame leads to its line. */
-export function Frames({ frames, most }: { frames: Frame[]; most?: number }) {
+/** A stack, the leaf first. Each frame leads to its line, measured by `metric` if that is given. */
+export function Frames({ frames, most, metric }: { frames: Frame[]; most?: number; metric?: "wait" }) {
   const [whole, setWhole] = useState(false);
   const shown = frames.slice(0, most ?? (whole ? frames.length : FIRST_FRAMES));
   const rest = `${count(frames.length - shown.length)} more`;
@@ -23,7 +23,7 @@ export function Frames({ frames, most }: { frames: Frame[]; most?: number }) {
     <ol class="frames">
       {shown.map((frame, index) => (
         <li key={index}>
-          <a href={linkTo("source", frame, atLine(frame))}>
+          <a href={linkTo("source", frame, { ...atLine(frame), ...(metric && { metric, event: undefined }) })}>
             <i
               class="swatch"
               title={`${frame.kind} code`}
@@ -47,7 +47,9 @@ export function Frames({ frames, most }: { frames: Frame[]; most?: number }) {
 
 export function StackList({
   stacks,
+  metric,
 }: {
+  metric?: "wait";
   stacks: { title: string; share: number; frames: Frame[]; then?: { title: string; frames: Frame[] } }[];
 }) {
   return (
@@ -58,7 +60,7 @@ export function StackList({
             <b class="number">{percent(share)}</b>
             <span class="clip muted">{title}</span>
           </summary>
-          <Frames frames={frames} />
+          <Frames frames={frames} metric={metric} />
           {then && <h3 class="clip">{then.title}</h3>}
           {then && <Frames frames={then.frames} />}
         </details>

@@ -2,13 +2,14 @@
 import { useEffect, useMemo } from "preact/hooks";
 import type { Segment } from "../../logic/agent";
 import { loadSteps } from "../../logic/continuous";
-import { localTime, rounded } from "../../logic/format";
+import { rounded } from "../../logic/format";
 import type { Span } from "../../logic/span";
 import { adjust, change, usePlace } from "../../state/address";
 import { attempt, request } from "../../state/api";
 import { slowPulse } from "../../state/live";
 import { useReply } from "../../state/replies";
 import { Chart } from "../parts/canvas";
+import { ClockField } from "../parts/clock-field";
 import { hasNoRows, Pane } from "../parts/pane";
 
 const RECENT = { "5 minutes": 300, "15 minutes": 900, hour: 3600, "6 hours": 21_600 };
@@ -16,7 +17,14 @@ const USUAL_S = RECENT["15 minutes"];
 
 /** Times within the result count from the start of the stretch, and ids differ from one stretch to the next. */
 function pick({ from, to }: Span): void {
-  const stale = { from: undefined, to: undefined, zoom: undefined, path: undefined, open: undefined };
+  const stale = {
+    from: undefined,
+    to: undefined,
+    zoom: undefined,
+    path: undefined,
+    open: undefined,
+    "open-at": undefined,
+  };
   change({ ...stale, since: Math.floor(from), until: Math.ceil(to) });
 }
 
@@ -50,15 +58,7 @@ export function Strip() {
     [segments, since, until],
   );
   const field = (label: string, time: number, span: (time: number) => Span) => (
-    <label class="labelled">
-      {label}
-      <input
-        type="datetime-local"
-        step={1}
-        value={localTime(new Date(time * 1000))}
-        onChange={({ currentTarget: { value } }) => value && pick(span(new Date(value).getTime() / 1000))}
-      />
-    </label>
+    <ClockField label={label} time={time} onChange={(typed) => pick(span(typed))} />
   );
   return (
     <section class="strip" aria-label="Continuous recording">

@@ -1,7 +1,8 @@
 import { isLive } from "../../logic/agent";
+import { byCode } from "../../logic/diagnoses";
 import { bytes, count, dateTime, duration, percent, plural, rounded, seconds } from "../../logic/format";
 import { inView } from "../../logic/place";
-import type { Measured, Summary } from "../../logic/replies";
+import type { Diagnosis, Measured, Summary } from "../../logic/replies";
 import { largest } from "../../logic/states";
 import { go, href, place } from "../../state/address";
 import { useView } from "../../state/replies";
@@ -59,7 +60,7 @@ function TopHotspots(summary: Summary) {
   ];
   const actions = (
     <>
-      <ClassLegend rows={hotspots} />
+      <ClassLegend rows={hotspots} unit={summary.unit} />
       <More view="hotspots" />
     </>
   );
@@ -92,7 +93,7 @@ function Deadlock({ threads }: { threads: NonNullable<Summary["deadlocks"]>[numb
             <h3 class="clip">
               {name} {tid} waits for {object}
             </h3>
-            <Frames frames={frames.filter(({ kind }) => kind !== "kernel")} />
+            <Frames frames={frames.filter(({ kind }) => kind !== "kernel")} metric="wait" />
           </div>
         ))}
       </div>
@@ -134,6 +135,15 @@ function Collection({ platform, ...summary }: Summary) {
   );
 }
 
+function headline({ finding, hotspots: [hottest], state, unit, event }: Summary): string {
+  if (finding) return finding;
+  if (!hottest) return isLive(state) ? "Waiting for the first samples…" : "There are no samples.";
+  return `The top hotspot is ${hottest.function}, with ${percent(hottest.self_share)} of ${unit === "events" ? event : "the time"}.`;
+}
+
+/** How a target failed, with its last stacks, matters more than its hotspots. */
+const isAside = ({ severity, code }: Diagnosis) => severity === "warning" && code !== "target-failed";
+
 function Cards(summary: Summary) {
   const { diagnostics, waits, counters, openmp } = summary;
   const hasHotspots = summary.hotspots.length > 0;
@@ -144,15 +154,13 @@ function Cards(summary: Summary) {
   return (
     <div class="page sided">
       <section class="stack wide" aria-label="Finding">
-        <p class="finding">
-          {summary.finding ?? (!hasHotspots && isLive(summary.state) && "Waiting for the first samples…")}
-        </p>
+        <p class="finding">{headline(summary)}</p>
         <Figures {...summary} />
-        {urgent.map((diagnosis, index) =>
-          hasHotspots && diagnosis.severity === "warning" ? (
-            <Folded key={index} diagnoses={[diagnosis]} />
+        {byCode(urgent).map((alike, index) =>
+          hasHotspots && alike.every(isAside) ? (
+            <Folded key={index} diagnoses={alike} />
           ) : (
-            <Diagnoses key={index} diagnoses={[diagnosis]} />
+            <Diagnoses key={index} diagnoses={alike} />
           ),
         )}
       </section>

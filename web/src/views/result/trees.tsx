@@ -43,7 +43,7 @@ function bottomUpChoices(reply: Tree | undefined): Choice[] {
 function TreeToolbar({ reply, choices, children }: { reply?: Tree; choices: Choice[]; children: ComponentChildren }) {
   const end = (
     <>
-      <ClassLegend rows={reply?.rows ?? []} />
+      <ClassLegend rows={reply?.rows ?? []} unit={reply?.unit} />
       <FoldMenu />
       <ColumnMenu choices={choices} />
     </>
@@ -101,10 +101,14 @@ function CallTree({ view }: { view: "bottom-up" | "top-down" }) {
   const loading = useTop(view, query, groupBy, limit);
   const choices = (isTopDown ? choicesFor : bottomUpChoices)(loading.reply);
 
-  const selected = place["open-at"];
-  const { path, ...group } = branchQuery(selected ?? "", groupFilter);
-  const shown = place.function ?? (selected ? undefined : loading.reply?.rows[0]?.function_full);
-  const isLeaf = !isTopDown && (selected ? !String(path).includes(",") : !place.function);
+  const first = loading.reply?.rows[0];
+  const selected = place["open-at"]?.replace(/\+$/, "");
+  const name = selected ? (place.function ?? "") : (first?.name ?? first?.function_full ?? "");
+  const stacks = {
+    ...branchQuery(selected ?? String(first?.id), groupFilter),
+    search: query.search,
+    inverted: !isTopDown,
+  };
   const regroup = (value: string) =>
     change({ "group-by": value !== "function" && value, open: undefined, "open-at": undefined });
   return (
@@ -124,10 +128,7 @@ function CallTree({ view }: { view: "bottom-up" | "top-down" }) {
               setsSubject
               onNearEnd={() => !loading.stale && (reply.row_count ?? 0) > limit && setLimit(limit * 2)}
             />
-            <HeaviestStacks
-              name={shown ?? "of all functions"}
-              query={{ ...(selected && group), function: shown, self: isLeaf }}
-            />
+            <HeaviestStacks name={name} query={stacks} />
           </div>
         )}
       </Pane>

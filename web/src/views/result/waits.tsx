@@ -45,7 +45,11 @@ function WaitStacks({ wait }: { wait: Wait }) {
   }));
   return (
     <Side title="Stacks and wakers" heading={<Text text={wait.object} class="mono muted" />}>
-      {stacks.length ? <StackList stacks={stacks} /> : <Nothing title="No stack was recorded for these waits." />}
+      {stacks.length ? (
+        <StackList stacks={stacks} metric="wait" />
+      ) : (
+        <Nothing title="No stack was recorded for these waits." />
+      )}
     </Side>
   );
 }
@@ -68,7 +72,7 @@ export function Waits() {
               columns={[...waitColumns(top), ...DETAILS]}
               isSelected={isSelected}
               onSelect={(wait) => adjust({ select: waitKey(wait) })}
-              onOpen={(wait) => show("source", wait, { metric: "wait" })}
+              onOpen={(wait) => show("source", wait, { metric: "wait", event: undefined })}
             />
             {selected && <WaitStacks wait={selected} />}
           </div>

@@ -1,4 +1,5 @@
-import { count, moment, percent, rounded } from "../../logic/format";
+import { timeText } from "../../logic/axis";
+import { count, percent, rounded } from "../../logic/format";
 import { decode, encode, selecting } from "../../logic/place";
 import type { Lane, Page, Stack, Timeline } from "../../logic/replies";
 import { bucketAt, STATE_NAMES, statesAt } from "../../logic/states";
@@ -7,7 +8,7 @@ import { useView } from "../../state/replies";
 import { Tip, type Point } from "../parts/canvas";
 import { Legend } from "../parts/controls";
 import { useSettled } from "../parts/hooks";
-import { useAbout } from "../result/about";
+import { useAbout, useOrigin } from "../result/about";
 import { Frames } from "../result/stacks";
 
 const FRAMES = 12;
@@ -50,7 +51,8 @@ export function Hover({ at, time, reply, lane }: { at: Point; time: number; repl
   return (
     <Tip at={at}>
       <b>
-        {lane ? `${lane.name} ${lane.tid}` : "All threads"} <span class="muted">at {moment(time, reply.bucket_s)}</span>
+        {lane ? `${lane.name} ${lane.tid}` : "All threads"}{" "}
+        <span class="muted">at {timeText(time, Math.min(1, reply.bucket_s), useOrigin())}</span>
       </b>
       {reply.pauses.some(within) && "The recording was paused."}
       {task && `Task: ${task.name}`}

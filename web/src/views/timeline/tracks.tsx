@@ -9,6 +9,7 @@ import { change, usePlace } from "../../state/address";
 import { exported } from "../../state/exported";
 import { Canvas, TimeAxis } from "../parts/canvas";
 import { useViewport } from "../parts/hooks";
+import { useOrigin } from "../result/about";
 import { load } from "./hover";
 import { Surface, type Window } from "./surface";
 
@@ -73,7 +74,7 @@ export function Tracks({
           <span class="muted">0 to {load(reply, total.scale)}</span>
         </div>
         <div>
-          <TimeAxis span={span} width={width} />
+          <TimeAxis span={span} width={width} origin={useOrigin()} />
           <Canvas
             width={width}
             height={total.height}

@@ -1,35 +1,42 @@
 // Two results compared: by function, and as a flame graph of the later one coloured by what changed.
-import { blend, themed } from "../drawing/palette";
-import { relative, verdict, type Diff, type Difference, type DiffFlame, type DiffRow } from "../logic/difference";
-import { percent, ratio, signed } from "../logic/format";
-import { subject, type Changes } from "../logic/place";
-import type { Unit } from "../logic/replies";
-import { largest } from "../logic/states";
-import { change, go, href, place, usePlace } from "../state/address";
-import { withQuery } from "../state/api";
-import { useAtom } from "../state/atom";
-import { listPulse } from "../state/live";
-import { useReply } from "../state/replies";
-import { theme } from "../state/theme";
-import { useResults } from "./agent/results";
-import { amount, Bar, numberColumn, textColumn } from "./parts/columns";
-import { Check, IconButton, Legend, Search, Segments, Select, Terms } from "./parts/controls";
-import { FlameGraph } from "./parts/flame-graph";
-import { Grid, type Column } from "./parts/grid";
-import { useKept, useSettled } from "./parts/hooks";
-import { hasNoRows, Nothing, Pane } from "./parts/pane";
-import { usePages } from "./result/paging";
-import { TopBar } from "./top-bar";
+import { blend, themed } from "../../drawing/palette";
+import { relative, verdict, type Diff, type Difference, type DiffFlame, type DiffRow } from "../../logic/difference";
+import { percent, ratio, signed } from "../../logic/format";
+import { subject, type Changes } from "../../logic/place";
+import type { Summary, Unit } from "../../logic/replies";
+import { bothSides, partOf, swapped } from "../../logic/sides";
+import { largest } from "../../logic/states";
+import { change, go, href, place, usePlace } from "../../state/address";
+import { resultPath, withQuery } from "../../state/api";
+import { useAtom } from "../../state/atom";
+import { listPulse } from "../../state/live";
+import { useReply } from "../../state/replies";
+import { theme } from "../../state/theme";
+import { useResults } from "../agent/results";
+import { amount, Bar, numberColumn, textColumn } from "../parts/columns";
+import { Check, IconButton, Legend, Search, Segments, Terms } from "../parts/controls";
+import { FlameGraph } from "../parts/flame-graph";
+import { Grid, type Column } from "../parts/grid";
+import { useKept, useSettled } from "../parts/hooks";
+import { hasNoRows, Nothing, Pane } from "../parts/pane";
+import { Measure } from "../result/filters";
+import { usePages } from "../result/paging";
+import { TopBar } from "../top-bar";
+import { SidePicker } from "./side-picker";
 
 const SCALES = { absolute: "Time", share: "Share", rate: "Per second" };
 
 function diffPath(query: Changes): string {
-  const { before, after, by } = place.value;
-  return withQuery("diff", { before, after, by, ...query });
+  const { by, metric, event } = place.value;
+  return withQuery("diff", { ...bothSides(place.value), by, metric, event, ...query });
 }
 
-const showSource = (row: { function: string; module: string }) =>
-  go({ result: place.value.after, view: "source", ...subject(row) });
+/** On the later side, unless the function has gone from there. */
+function showSource(row: Difference & { function: string; module: string; with_callees?: Difference }): void {
+  const { metric, event } = place.value;
+  const side = (row.with_callees ?? row).after ? "after" : "before";
+  go({ ...partOf(place.value, side), metric, event, view: "source", ...subject(row) });
+}
 
 function Whole({ whole, unit }: { whole: Difference; unit: Unit }) {
   const format = amount(unit);
@@ -144,16 +151,8 @@ export function DiffPage() {
   const current = usePlace();
   const { before = "", after = "", view = "hotspots" } = current;
   const results = useResults().reply?.rows ?? [];
-  const titles = results.map(({ id, command, target }) => [id, `${id}: ${(command || target || "").slice(0, 60)}`]);
-  const choices = Object.fromEntries([[before, before], [after, after], ["", "Pick a result"], ...titles]);
-  const side = (label: string, value: string) => (
-    <Select
-      label={label}
-      choices={choices}
-      value={value}
-      onChange={(id) => change({ [label.toLowerCase()]: id, path: undefined })}
-    />
-  );
+  const stretch = { since: current["after-since"], until: current["after-until"] };
+  const later = useReply<Summary>(after ? withQuery(resultPath(after, "summary"), stretch) : undefined).reply;
   const Content = view === "flame" ? DiffGraph : DiffTable;
   return (
     <>
@@ -167,19 +166,22 @@ export function DiffPage() {
       </nav>
       <main class="sheet">
         <div class="toolbar">
-          {side("Before", before)}
+          <SidePicker side="before" results={results} />
           <IconButton
             icon="compare"
             label="Swap before and after"
-            onClick={() => change({ before: after, after: before, path: undefined })}
+            onClick={() => change({ ...swapped(current), path: undefined })}
           />
-          {side("After", after)}
+          <SidePicker side="after" results={results} />
+        </div>
+        <div class="toolbar">
           <Segments
             label="Compare by"
             choices={SCALES}
             value={current.by ?? "absolute"}
             onChange={(by) => change({ by: by !== "absolute" && by })}
           />
+          <Measure about={later} />
           <div class="row end trailing">
             {view === "flame" ? (
               <Check
