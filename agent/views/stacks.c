@@ -143,7 +143,11 @@ static void print(const json_t *reply, unsigned width, GString *out)
         g_autofree char *samples = render_cell(json_object_get(row, "samples"), CELL_COUNT);
         g_string_append_printf(out, "%s%s (%s, %s samples)\n", i ? "\n" : "", value, share,
                                samples);
-        render_table(json_object_get(row, "frames"), columns, width, out);
+        g_autoptr(json_t) frames = json_deep_copy(json_object_get(row, "frames"));
+        for (size_t at = 0; at < json_array_size(frames); at++)
+            if (!json_integer_value(json_object_get(json_array_get(frames, at), "line")))
+                json_object_del(json_array_get(frames, at), "line");
+        render_table(frames, columns, width, out);
     }
 }
 

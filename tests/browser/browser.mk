@@ -1,6 +1,6 @@
 # Journeys through the viewer in Chromium, against a real agent. `make test-browser JOURNEYS=NAME` runs one file.
 
-TEST_PACKAGES += chromium
+TEST_PACKAGES += chromium-headless-shell
 SUITES += test-browser
 JOURNEYS ?= *
 

@@ -7,8 +7,10 @@ import { chromium } from "playwright-core";
 import { Agent } from "../support/agent.js";
 import { Scratch, waitFor } from "../support/hotline.js";
 
+/** Its headless shell is the same engine, and opens a page for under half the CPU time. */
 export function launchChromium(scratch) {
-  return chromium.launch({ executablePath: scratch.run(["sh", "-c", "command -v chromium"]).stdout.trim() });
+  const executablePath = scratch.run(["sh", "-c", "command -v chromium-headless-shell"]).stdout.trim();
+  return chromium.launch({ executablePath });
 }
 
 export class Viewer {

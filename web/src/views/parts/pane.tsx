@@ -73,10 +73,13 @@ export function Nothing({
   children?: ComponentChildren;
 }) {
   if (!diagnoses.length && !children) return <p class="state plain">{title}</p>;
+  // These are long, and one for each module: unless they come first, they would bury the cause.
+  const asides = diagnoses.filter(({ code }, index) => index > 0 && code === "no-symbols");
   return (
     <div class="state" role="status">
       <h2>{title}</h2>
-      <Diagnoses diagnoses={diagnoses} />
+      <Diagnoses diagnoses={diagnoses.filter((diagnosis) => !asides.includes(diagnosis))} />
+      {asides.length > 0 && <Folded diagnoses={asides} />}
       {children}
     </div>
   );

@@ -18,6 +18,8 @@ import { barColumn, ClassLegend } from "./measures";
 import { Frames } from "./stacks";
 import { waitColumns, waitKey } from "./waits";
 
+const TELLING_SAMPLES = 100;
+
 function More({ view }: { view: string }) {
   return (
     <a class="button quiet small" href={href(inView(place.value, view))}>
@@ -29,15 +31,16 @@ function More({ view }: { view: string }) {
 function Figures(summary: Summary) {
   const time = (value: number | null) => value !== null && duration(value);
   const ifAny = (value: number | null) => !!value && duration(value);
+  // A format without times, such as folded stacks, has no threads either.
   const terms = {
-    Elapsed: time(summary.elapsed_s),
+    Elapsed: ifAny(summary.elapsed_s),
     Paused: ifAny(summary.paused_s),
     "CPU time": time(summary.cpu_s),
     Effective: time(summary.effective_s),
     Spin: time(summary.spin_s),
     Overhead: ifAny(summary.overhead_s),
     Wait: time(summary.wait_s),
-    Threads: count(summary.threads),
+    Threads: summary.elapsed_s > 0 && count(summary.threads),
     Samples: count(summary.samples),
     "Whole stacks": summary.complete_stacks !== null && percent(summary.complete_stacks),
   };
@@ -135,9 +138,11 @@ function Collection({ platform, ...summary }: Summary) {
   );
 }
 
-function headline({ finding, hotspots: [hottest], state, unit, event }: Summary): string {
+function headline({ finding, hotspots: [hottest], state, unit, event, samples, diagnostics }: Summary): string {
   if (finding) return finding;
+  if (diagnostics.some(({ code }) => code === "target-failed")) return "The target failed.";
   if (!hottest) return isLive(state) ? "Waiting for the first samples…" : "There are no samples.";
+  if (samples < TELLING_SAMPLES) return "There are too few samples for a finding.";
   return `The top hotspot is ${hottest.function}, with ${percent(hottest.self_share)} of ${unit === "events" ? event : "the time"}.`;
 }
 
