@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import fs from "node:fs";
 
-import { assertNear, diagnosis, NEEDS_ROOT, test, waitFor } from "../support/hotline.js";
+import { assertNear, diagnosis, HOTLINE, NEEDS_ROOT, test, waitFor } from "../support/hotline.js";
 import { buildAnnotated } from "../support/itt.js";
 import { ctl, startRecorder } from "../support/recorder.js";
 

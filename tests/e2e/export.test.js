@@ -3,16 +3,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
-
+import { launchChromium } from "../browser/viewer.js";
 import { foldedLines, importText } from "../support/formats.js";
 import { assertNear, ROOT, share, test, through } from "../support/hotline.js";
 
 const SPEEDSCOPE = path.join(ROOT, "tests/node_modules/speedscope/dist/release/index.html");
 
 async function inBrowser(scratch, body) {
-  const executablePath = scratch.run(["sh", "-c", "command -v chromium"]).stdout.trim();
-  const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const browser = await launchChromium(scratch);
   try {
     await body(await browser.newContext({ offline: true }));
   } finally {

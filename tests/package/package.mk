@@ -1,6 +1,6 @@
 # What users install and exchange: the package, the image, and the tools that read the exports.
 
-TEST_PACKAGES += buildah podman runc mmdebstrap git groff-base zsh golang-go linux-perf chromium
+TEST_PACKAGES += buildah podman runc mmdebstrap git groff-base zsh golang-go linux-perf
 SUITES += test-package
 
 .PHONY: test-package
