@@ -44,8 +44,8 @@ const struct option_spec query_filter_table[] = {
 };
 
 const struct option_spec query_shape_table[] = {
-    {"group-by", 0, OPTION_CHOICE, FIELD(group_by), "WHAT", "what a row of hotspots stands for",
-     group_by_names, .remote = true},
+    {"group-by", 0, OPTION_CHOICE, FIELD(group_by), "WHAT",
+     "what a row, or a tree's top level, stands for", group_by_names, .remote = true},
     {"sort", 0, OPTION_TEXT, FIELD(sort), "FIELD", "order rows by this field, such as total_s",
      .remote = true},
     {"reverse", 0, OPTION_FLAG, FIELD(reverse), NULL, "smallest first, or names from Z to A",

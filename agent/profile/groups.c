@@ -1,26 +1,47 @@
 #include "profile/groups.h"
 
 #include "profile/matching.h"
+#include "profile/store.h"
 #include "profile/subtrees.h"
 
 struct grouping {
-    const struct profile *profile;
-    const struct query *query;
+    const struct selection *selection;
     enum group_by group_by;
+    // While one group is selected:
+    uint32_t key;
+    const uint32_t *processes;
 };
 
-// Code with no line info has a row for each module under files, and for each function under lines.
+// A header's lines have a row in each module that holds them. Code with no line info has a row for
+// each module under files, and for each function under lines.
+static uint32_t source_key(struct profile *profile, const struct profile_line *line, bool by_line)
+{
+    struct profile_store *store = profile->store;
+    uint32_t file =
+        pairs_intern(&store->file_keys, profile->functions.at[line->function].module, line->file);
+    return by_line ? pairs_intern(&store->line_keys, file, line->file ? line->line : line->function)
+                   : file;
+}
+
+// In the file's order, so that a key does not depend on what was asked before.
+static void give_source_keys(struct profile *profile)
+{
+    for (size_t *next = &profile->store->keyed_lines; *next < profile->lines.count; ++*next)
+        source_key(profile, &profile->lines.at[*next], true);
+}
+
 static uint64_t key_of(const struct frame *frame, void *context)
 {
     const struct grouping *grouping = context;
-    uint32_t module = grouping->profile->functions.at[frame->function].module;
-    uint64_t file = (uint64_t)frame->file << 32;
-    // A header's lines may be in several modules.
-    if (!module_matches(grouping->profile, grouping->query, module))
+    struct profile *profile = grouping->selection->profile;
+    uint32_t module = profile->functions.at[frame->function].module;
+    if (!module_matches(profile, grouping->selection->query, module))
         return TALLY_SKIP;
-    if (grouping->group_by == GROUP_BY_LINE)
-        return file ? file | frame->line : frame->function;
-    return file && grouping->group_by == GROUP_BY_FILE ? file : module;
+    if (grouping->group_by == GROUP_BY_MODULE)
+        return module;
+    give_source_keys(profile);
+    return source_key(profile, &(struct profile_line){frame->function, frame->file, frame->line},
+                      grouping->group_by == GROUP_BY_LINE);
 }
 
 static unsigned place_of(struct groups *groups, uint64_t key)
@@ -64,27 +85,59 @@ static uint32_t *first_threads(const struct profile *profile)
     return threads;
 }
 
+static uint32_t row_key(const struct profile *profile, enum group_by group_by,
+                        const uint32_t *processes, uint32_t thread_or_cpu)
+{
+    if (group_by == GROUP_BY_THREAD)
+        return profile->threads.at[thread_or_cpu].latest;
+    return processes ? processes[thread_or_cpu] : thread_or_cpu;
+}
+
+static enum dimension dimension_of(enum group_by group_by)
+{
+    if (group_by < GROUP_BY_THREAD)
+        return BY_STACK;
+    return group_by == GROUP_BY_CPU ? BY_CPU : BY_THREAD;
+}
+
+static bool is_in_group(uint32_t key, void *context)
+{
+    const struct grouping *group = context;
+    const struct profile *profile = group->selection->profile;
+    if (dimension_of(group->group_by) != BY_STACK)
+        return row_key(profile, group->group_by, group->processes, key) == group->key;
+    uint32_t location = profile->stacks.at[key].location;
+    struct frame leaf =
+        profile_frame(profile, location, selection_innermost(group->selection, location));
+    return (group->group_by == GROUP_BY_FUNCTION ? leaf.function : key_of(&leaf, context)) ==
+           group->key;
+}
+
+struct selection *groups_select(struct selection *selection, enum group_by group_by, uint32_t key)
+{
+    g_autofree uint32_t *processes =
+        group_by == GROUP_BY_PROCESS ? first_threads(selection->profile) : NULL;
+    return selection_narrowed(selection, dimension_of(group_by), is_in_group,
+                              &(struct grouping){selection, group_by, key, processes});
+}
+
 struct groups *groups_create(struct selection *selection, enum group_by group_by)
 {
     struct groups *groups = g_new(struct groups, 1);
     groups->places = g_hash_table_new(tally_key_hash, NULL);
     if (group_by < GROUP_BY_THREAD) {
-        groups->rows =
-            selection_tally(selection, group_by == GROUP_BY_FUNCTION ? NULL : key_of,
-                            &(struct grouping){selection->profile, selection->query, group_by});
+        groups->rows = selection_tally(selection, group_by == GROUP_BY_FUNCTION ? NULL : key_of,
+                                       &(struct grouping){selection, group_by});
         return groups;
     }
     groups->rows = g_array_new(FALSE, FALSE, sizeof(struct tally_row));
     g_autofree uint32_t *processes =
         group_by == GROUP_BY_PROCESS ? first_threads(selection->profile) : NULL;
-    const GArray *sums = selection_sums(selection, group_by == GROUP_BY_CPU ? BY_CPU : BY_THREAD);
+    const GArray *sums = selection_sums(selection, dimension_of(group_by));
     for (unsigned i = 0; i < sums->len; i++) {
         const struct keyed_sum *part = &g_array_index(sums, struct keyed_sum, i);
-        uint32_t key = group_by == GROUP_BY_THREAD
-                           ? selection->profile->threads.at[part->key].latest
-                           : part->key;
-        struct tally_row *row =
-            groups_include(groups, &(struct tally_row){processes ? processes[key] : key});
+        uint32_t key = row_key(selection->profile, group_by, processes, part->key);
+        struct tally_row *row = groups_include(groups, &(struct tally_row){key});
         sum_add(&row->self, &part->sum);
         row->total = row->self.value;
         row->total_samples = row->self.samples;

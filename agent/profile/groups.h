@@ -4,7 +4,8 @@
 #include "profile/selection.h"
 
 // A row's key is the same for every selection of one profile. By function it is the function; by
-// thread, its `latest` entry; by process, its first thread; by CPU, the CPU.
+// module, the module; by thread, its `latest` entry; by process, its first thread; by CPU, the CPU.
+// It fits 32 bits, and holds while a result grows.
 struct groups {
     GArray *rows; // of struct tally_row
     GHashTable *places;
@@ -15,6 +16,9 @@ void groups_destroy(struct groups *groups); // accepts NULL
 typedef struct groups groups_guard;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(groups_guard, groups_destroy)
 #define AUTO_GROUPS g_autoptr(groups_guard)
+
+// The part of the selection that is the self time of the row with this key.
+struct selection *groups_select(struct selection *selection, enum group_by group_by, uint32_t key);
 
 // A row of zeros if there is none.
 const struct tally_row *groups_find(struct groups *groups, uint64_t key);

@@ -54,6 +54,8 @@ void profile_destroy(struct profile *profile)
     source_clear(&store->source);
     message_clear(&store->first_recording);
     stack_order_destroy(store->order);
+    pairs_deinit(&store->file_keys);
+    pairs_deinit(&store->line_keys);
     g_string_chunk_free(store->texts);
     g_clear_pointer(&store->identities, g_hash_table_unref);
     g_hash_table_unref(store->records);
@@ -239,6 +241,8 @@ static struct profile *profile_create(const char *id, uint64_t limit_bytes)
     store->memory_limit =
         limit_bytes ? limit_bytes : (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     store->texts = g_string_chunk_new(1 << 16);
+    pairs_init(&store->file_keys, 0);
+    pairs_init(&store->line_keys, 0);
     records_init(store);
     ids_init(profile);
     return profile;

@@ -11,6 +11,7 @@
 struct part {
     struct series *series;
     uint8_t *slot_mask;
+    uint8_t *narrow_mask;
     struct row_filter filter;
 };
 
@@ -34,8 +35,10 @@ void selection_destroy(struct selection *selection)
     g_free(state->thread_mask);
     g_free(state->cpu_mask);
     g_clear_pointer(&state->task_spans, g_ptr_array_unref);
-    for (size_t i = 0; i < state->part_count; i++)
+    for (size_t i = 0; i < state->part_count; i++) {
         g_free(state->parts[i].slot_mask);
+        g_free(state->parts[i].narrow_mask);
+    }
     for (int dimension = 0; dimension < DIMENSION_COUNT; dimension++)
         g_clear_pointer(&state->sums[dimension], g_array_unref);
     subtrees_destroy(state->subtrees);
@@ -82,6 +85,14 @@ static uint32_t charged_stack(const struct selection *selection, uint32_t stack)
     return selection->query->fold_system ? profile_user_stack(selection->profile, stack) : stack;
 }
 
+// A series knows its stacks by their slots.
+static uint32_t selected_key(const struct selection *selection, const struct part *part,
+                             enum dimension dimension, size_t series_key)
+{
+    return dimension == BY_STACK ? charged_stack(selection, part->series->stacks.at[series_key])
+                                 : series_key;
+}
+
 static void add_part(struct selection *selection, struct series *series, const uint8_t *stack_mask)
 {
     struct selection_state *state = selection->state;
@@ -121,6 +132,22 @@ struct selection *selection_like(const struct selection *selection, enum metric 
     if (metric != METRIC_CPU && !query->cpus)
         add_part(like, profile->waits, stack_mask);
     return like;
+}
+
+struct selection *selection_narrowed(const struct selection *selection, enum dimension dimension,
+                                     bool (*keeps)(uint32_t key, void *context), void *context)
+{
+    struct selection *narrow = selection_like(selection, selection->metric, selection->event);
+    for (size_t i = 0; i < narrow->state->part_count; i++) {
+        struct part *part = &narrow->state->parts[i];
+        const uint8_t *wider = part->filter.masks[dimension];
+        size_t count = series_key_count(part->series, dimension);
+        part->filter.masks[dimension] = part->narrow_mask = g_malloc(count + 1);
+        for (size_t key = 0; key < count; key++)
+            part->narrow_mask[key] = (!wider || wider[key]) &&
+                                     keeps(selected_key(narrow, part, dimension, key), context);
+    }
+    return narrow;
 }
 
 // The first event that has samples, so that a silent one does not hide the rest.
@@ -224,26 +251,29 @@ bool selection_filters_rows(const struct selection *selection)
     return state->cpu_mask || state->task_spans || state->parts[0].slot_mask;
 }
 
-// `places` tells by key where it already is in `sums`, plus one.
+// Sums all of the part's keys at the end of `sums`, then closes the gaps. `places` tells by key
+// where it already is there, plus one.
 static void add_part_sums(struct selection *selection, struct part *part, enum dimension dimension,
                           GArray *sums, uint32_t *places)
 {
+    size_t kept = sums->len;
     size_t count = series_key_count(part->series, dimension);
-    g_autofree struct sum *dense = g_new0(struct sum, count);
+    struct keyed_sum *all = (struct keyed_sum *)g_array_set_size(sums, kept + count)->data;
+    struct keyed_sum *dense = all + kept;
     series_sum(part->series, dimension, &part->filter, dense);
     for (size_t i = 0; i < count; i++) {
-        if (!dense[i].samples)
+        if (!dense[i].sum.samples)
             continue;
-        uint32_t key =
-            dimension == BY_STACK ? charged_stack(selection, part->series->stacks.at[i]) : i;
+        uint32_t key = selected_key(selection, part, dimension, i);
         if (places && places[key]) {
-            sum_add(&g_array_index(sums, struct keyed_sum, places[key] - 1).sum, &dense[i]);
+            sum_add(&all[places[key] - 1].sum, &dense[i].sum);
             continue;
         }
-        g_array_append_vals(sums, &(struct keyed_sum){key, dense[i]}, 1);
+        all[kept++] = (struct keyed_sum){key, dense[i].sum};
         if (places)
-            places[key] = sums->len;
+            places[key] = kept;
     }
+    g_array_set_size(sums, kept);
 }
 
 const GArray *selection_sums(struct selection *selection, enum dimension dimension)
@@ -258,7 +288,7 @@ const GArray *selection_sums(struct selection *selection, enum dimension dimensi
     bool keys_repeat = state->part_count > 1 || selection->query->fold_system;
     g_autofree uint32_t *places = keys_repeat ? g_new0(uint32_t, key_counts[dimension]) : NULL;
     size_t most = state->part_count ? series_key_count(state->parts[0].series, dimension) : 0;
-    state->sums[dimension] = g_array_sized_new(FALSE, FALSE, sizeof(struct keyed_sum), most);
+    state->sums[dimension] = g_array_sized_new(FALSE, TRUE, sizeof(struct keyed_sum), most);
     for (size_t i = 0; i < state->part_count; i++)
         add_part_sums(selection, &state->parts[i], dimension, state->sums[dimension], places);
     return state->sums[dimension];

@@ -67,6 +67,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(selection_guard, selection_destroy)
 
 enum dimension { BY_STACK, BY_THREAD, BY_CPU, DIMENSION_COUNT };
 
+// The part of a selection with the stacks, threads or CPUs that `keeps` picks. Only its sums and
+// walks are narrower, and not a selection_like() of it.
+struct selection *selection_narrowed(const struct selection *selection, enum dimension dimension,
+                                     bool (*keeps)(uint32_t key, void *context), void *context);
+
 // struct keyed_sum for each key that has samples, owned by the selection.
 const GArray *selection_sums(struct selection *selection, enum dimension dimension);
 const struct sum *selection_total(struct selection *selection);

@@ -15,7 +15,7 @@
 struct checkpoint {
     size_t row;
     size_t key_count;
-    struct sum *sums;
+    struct keyed_sum *sums;
 };
 
 struct series_index {
@@ -34,7 +34,8 @@ static void drop_checkpoints(struct series_index *index, size_t first_row)
     for (int dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
         typeof(*index->checkpoints) *kept = &index->checkpoints[dimension];
         while (kept->count && kept->at[kept->count - 1].row > first_row) {
-            index->checkpoint_bytes -= kept->at[kept->count - 1].key_count * sizeof(struct sum);
+            index->checkpoint_bytes -=
+                kept->at[kept->count - 1].key_count * sizeof(struct keyed_sum);
             g_free(kept->at[kept->count - 1].sums);
             TABLE_RESIZE(*kept, kept->count - 1);
         }
@@ -85,10 +86,11 @@ static inline void add_weight(struct sum *sum, const struct series *series, size
 }
 
 static void add_rows(const struct series *series, enum dimension dimension, size_t first,
-                     size_t end, struct sum *sums)
+                     size_t end, struct keyed_sum *sums)
 {
     for (size_t row = first; row < end; row++)
-        add_weight(&sums[key_of(series, dimension, row)], series, row, series_weight(series, row));
+        add_weight(&sums[key_of(series, dimension, row)].sum, series, row,
+                   series_weight(series, row));
 }
 
 // Rows after the last whole block have none.
@@ -111,17 +113,18 @@ static void extend_checkpoints(struct series *series, enum dimension dimension, 
     if (!kept->count)
         TABLE_APPEND(*kept, {0});
     for (struct checkpoint last; last = kept->at[kept->count - 1], last.row + stride <= end;) {
-        struct checkpoint next = {last.row + stride, key_count, g_new0(struct sum, key_count)};
+        struct checkpoint next = {last.row + stride, key_count,
+                                  g_new0(struct keyed_sum, key_count)};
         if (last.sums)
-            memcpy(next.sums, last.sums, last.key_count * sizeof(struct sum));
+            memcpy(next.sums, last.sums, last.key_count * sizeof(struct keyed_sum));
         add_rows(series, dimension, last.row, next.row, next.sums);
-        series->index->checkpoint_bytes += key_count * sizeof(struct sum);
+        series->index->checkpoint_bytes += key_count * sizeof(struct keyed_sum);
         TABLE_APPEND(*kept, next);
     }
 }
 
 static void add_run(struct series *series, enum dimension dimension, size_t first, size_t end,
-                    struct sum *sums)
+                    struct keyed_sum *sums)
 {
     if (end - first < SHORTEST_STRIDE) {
         add_rows(series, dimension, first, end, sums);
@@ -139,9 +142,9 @@ static void add_run(struct series *series, enum dimension dimension, size_t firs
         return;
     }
     for (size_t key = 0; key < high->key_count; key++) {
-        sum_add(&sums[key], &high->sums[key]);
+        sum_add(&sums[key].sum, &high->sums[key].sum);
         if (key < low->key_count)
-            sum_subtract(&sums[key], &low->sums[key]);
+            sum_subtract(&sums[key].sum, &low->sums[key].sum);
     }
     add_rows(series, dimension, first, low->row, sums);
     add_rows(series, dimension, high->row, end, sums);
@@ -221,11 +224,11 @@ static size_t run_end(struct series *series, const struct row_filter *filter, si
 
 static void add_listed(const struct series *series, enum dimension dimension,
                        const struct row_filter *range, const uint32_t *rows, size_t count,
-                       struct sum *sums)
+                       struct keyed_sum *sums)
 {
     struct sample sample;
     for (size_t i = 0; i < count; i++) {
-        struct sum *sum = &sums[key_of(series, dimension, rows[i])];
+        struct sum *sum = &sums[key_of(series, dimension, rows[i])].sum;
         if (!range)
             add_weight(sum, series, rows[i], series_weight(series, rows[i]));
         else if (cut_to_range(series, rows[i], range->from_ns, range->to_ns, &sample))
@@ -235,7 +238,7 @@ static void add_listed(const struct series *series, enum dimension dimension,
 
 // False, with nothing added, if so many threads are selected that a pass over all rows is quicker.
 static bool add_few_threads(struct series *series, enum dimension dimension,
-                            const struct row_filter *filter, struct sum *sums)
+                            const struct row_filter *filter, struct keyed_sum *sums)
 {
     size_t selected = 0;
     size_t count = 0;
@@ -255,7 +258,7 @@ static bool add_few_threads(struct series *series, enum dimension dimension,
 }
 
 static void add_passing(struct series *series, enum dimension dimension,
-                        const struct row_filter *filter, struct sum *sums)
+                        const struct row_filter *filter, struct keyed_sum *sums)
 {
     bool by_time_only = !filter->masks[BY_STACK] && !filter->masks[BY_THREAD] &&
                         !filter->masks[BY_CPU] && !filter->spans;
@@ -274,7 +277,7 @@ static void add_passing(struct series *series, enum dimension dimension,
 }
 
 void series_sum(struct series *series, enum dimension dimension, const struct row_filter *filter,
-                struct sum *sums)
+                struct keyed_sum *sums)
 {
     // A mask on the dimension itself can wait until the sums are known.
     struct row_filter others = *filter;
@@ -284,7 +287,7 @@ void series_sum(struct series *series, enum dimension dimension, const struct ro
     for (size_t key = 0; filter->masks[dimension] && key < series_key_count(series, dimension);
          key++)
         if (!filter->masks[dimension][key])
-            sums[key] = (struct sum){0};
+            sums[key].sum = (struct sum){0};
 }
 
 void series_walk(struct series *series, const struct row_filter *filter,

@@ -32,9 +32,9 @@ void series_reclassified(struct series *series, size_t first_row);
 // How many slots, threads or CPUs the series knows.
 size_t series_key_count(const struct series *series, enum dimension dimension);
 
-// Adds the rows that pass to `sums`, which has an entry for each key.
+// Adds the rows that pass to `sums`, which has an entry for each key. Their `key` is left alone.
 void series_sum(struct series *series, enum dimension dimension, const struct row_filter *filter,
-                struct sum *sums);
+                struct keyed_sum *sums);
 
 // Visits the rows that pass. The sample's `stack` is the recorded one.
 void series_walk(struct series *series, const struct row_filter *filter,

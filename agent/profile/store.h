@@ -1,6 +1,7 @@
 // What loading a profile needs and its readers do not. Only profile/ includes this.
 #pragma once
 
+#include "base/pairs.h"
 #include "profile/profile.h"
 #include "result/reader.h"
 
@@ -49,6 +50,9 @@ struct profile_store {
 
     uint64_t classified_generation;
     struct stack_order *order;
+    // The keys of groups by file and by line, given to this many of profile.lines.
+    struct pairs file_keys, line_keys;
+    size_t keyed_lines;
 };
 
 // False, and the load fails, if the profile may not grow by this much.

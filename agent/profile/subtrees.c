@@ -5,12 +5,17 @@ struct subtrees *subtrees_create(struct profile *profile, const GArray *sums)
     const struct stack_order *order = stack_order_of(profile);
     const struct keyed_sum *selected = (const struct keyed_sum *)sums->data;
     struct subtrees *subtrees = g_new(struct subtrees, 1);
-    *subtrees =
-        (struct subtrees){order, g_new0(uint32_t, order->count + 1), g_new(uint32_t, sums->len),
-                          g_new(struct sum, sums->len + 1), sums->len};
+    *subtrees = (struct subtrees){
+        .order = order,
+        .ranks = g_new0(uint32_t, order->count + 1),
+        .positions = g_new(uint32_t, sums->len),
+        .sums = g_new(const struct sum *, sums->len),
+        .running = g_new(struct running_sum, sums->len + 1),
+        .milestones = g_new(struct sum, sums->len / RANKS_PER_MILESTONE + 1),
+        .count = sums->len,
+    };
     for (unsigned i = 0; i < sums->len; i++)
         subtrees->ranks[order->positions[selected[i].key]] = i + 1;
-    subtrees->running[0] = (struct sum){0};
     uint32_t rank = 0;
     for (size_t position = 0; position <= order->count; position++) {
         uint32_t place = subtrees->ranks[position];
@@ -18,8 +23,15 @@ struct subtrees *subtrees_create(struct profile *profile, const GArray *sums)
         if (!place)
             continue;
         subtrees->positions[rank] = position;
-        subtrees->running[rank + 1] = subtrees->running[rank];
-        sum_add(&subtrees->running[++rank], &selected[place - 1].sum);
+        subtrees->sums[rank++] = &selected[place - 1].sum;
+    }
+    struct sum before = {0};
+    for (rank = 0; rank <= sums->len; rank++) {
+        subtrees->running[rank] = (struct running_sum){before.value, before.samples};
+        if (rank % RANKS_PER_MILESTONE == 0)
+            subtrees->milestones[rank / RANKS_PER_MILESTONE] = before;
+        if (rank < sums->len)
+            sum_add(&before, subtrees->sums[rank]);
     }
     return subtrees;
 }
@@ -30,6 +42,8 @@ void subtrees_destroy(struct subtrees *subtrees)
         return;
     g_free(subtrees->ranks);
     g_free(subtrees->positions);
+    g_free(subtrees->sums);
     g_free(subtrees->running);
+    g_free(subtrees->milestones);
     g_free(subtrees);
 }

@@ -4,14 +4,25 @@
 #include "profile/selection.h"
 #include "profile/stack_order.h"
 
+// A whole struct sum is large, so there is a running one only at every so many ranks.
+#define RANKS_PER_MILESTONE 8
+
+struct running_sum {
+    uint64_t value;
+    uint64_t samples;
+};
+
 struct subtrees {
     const struct stack_order *order;
-    uint32_t *ranks;     // by position: how many selected stacks lie before it
-    uint32_t *positions; // by rank
-    struct sum *running; // by rank: the sum of those before it
+    uint32_t *ranks;             // by position: how many selected stacks lie before it
+    uint32_t *positions;         // by rank
+    const struct sum **sums;     // by rank
+    struct running_sum *running; // by rank: the sum of those before it
+    struct sum *milestones;
     size_t count;
 };
 
+// Borrows `sums`.
 struct subtrees *subtrees_create(struct profile *profile, const GArray *sums);
 void subtrees_destroy(struct subtrees *subtrees); // accepts NULL
 
@@ -29,8 +40,17 @@ static inline uint32_t placed_innermost(const struct selection *selection,
 static inline void subtrees_add(const struct subtrees *subtrees, uint32_t first, uint32_t end,
                                 struct sum *sum)
 {
-    sum_add(sum, &subtrees->running[end]);
-    sum_subtract(sum, &subtrees->running[first]);
+    uint32_t low = (first + RANKS_PER_MILESTONE - 1) / RANKS_PER_MILESTONE;
+    uint32_t high = end / RANKS_PER_MILESTONE;
+    if (low < high) {
+        sum_add(sum, &subtrees->milestones[high]);
+        sum_subtract(sum, &subtrees->milestones[low]);
+        for (uint32_t rank = high * RANKS_PER_MILESTONE; rank < end; rank++)
+            sum_add(sum, subtrees->sums[rank]);
+        end = low * RANKS_PER_MILESTONE;
+    }
+    for (uint32_t rank = first; rank < end; rank++)
+        sum_add(sum, subtrees->sums[rank]);
 }
 
 // The first position from this one on that a selected stack passes through.

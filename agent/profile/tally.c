@@ -85,8 +85,8 @@ static void count_position(struct tally *tally, const struct subtrees *subtrees,
     if (*chain != SKIPPED && subtrees->ranks[at + 1] > rank)
         subtrees_add(subtrees, rank, rank + 1,
                      &g_array_index(tally->rows, struct tally_row, *chain).self);
-    const struct sum *before = &subtrees->running[rank];
-    const struct sum *after = &subtrees->running[subtrees->ranks[order->ends[at]]];
+    const struct running_sum *before = &subtrees->running[rank];
+    const struct running_sum *after = &subtrees->running[subtrees->ranks[order->ends[at]]];
     for (; *chain != SKIPPED; chain++) {
         struct running_total *total = &tally->totals.at[*chain];
         if (at >= total->counted_until)

@@ -74,7 +74,7 @@ static void arrive(struct builder *builder, struct cursor cursor)
     }
     cursor.group = builder->group_of[function] - 1;
     struct branch *group = &builder->groups.at[cursor.group];
-    const struct sum *running = builder->subtrees->running;
+    const struct running_sum *running = builder->subtrees->running;
     subtrees_add(builder->subtrees, cursor.first, cursor.end, &group->node.total);
     if (cursor.owns_first) {
         group->node.self += running[cursor.first + 1].value - running[cursor.first].value;
@@ -297,13 +297,14 @@ struct call_tree *call_tree_create(struct selection *selection, const struct tre
                               selection_subtrees(selection),
                               .moved = g_array_new(FALSE, FALSE, sizeof(struct cursor)),
                               .group_of = g_new0(uint32_t, selection->profile->functions.count)};
-    struct call_tree *tree = g_new(struct call_tree, 1);
+    struct call_tree *tree = g_new0(struct call_tree, 1);
     tree->ancestors = g_array_new(FALSE, FALSE, sizeof(struct tree_node));
     tree->nodes = g_array_new(FALSE, FALSE, sizeof(struct tree_node));
     TABLE_APPEND(builder.branches, follow_path(&builder, tree->ancestors));
     builder.least_value =
         (uint64_t)MIN(request->min_share * (double)builder.branches.at[0].node.total.value, 0x1p63);
     tree->top_count = open_branch(&builder, 0);
+    tree->top_pruned = builder.branches.at[0].node.more;
     size_t most_moves = builder.moves + MOVES_ALLOWED + MOVES_PER_STACK * builder.subtrees->count;
     for (size_t i = 1; i < builder.branches.count; i++) {
         if (builder.branches.at[i].cursors && builder.branches.count < MOST_NODES &&
@@ -323,5 +324,6 @@ void call_tree_destroy(struct call_tree *tree)
 {
     g_array_unref(tree->ancestors);
     g_array_unref(tree->nodes);
+    groups_destroy(tree->groups);
     g_free(tree);
 }

@@ -3,7 +3,7 @@
 // function.
 #pragma once
 
-#include "profile/selection.h"
+#include "profile/groups.h"
 
 enum tree_direction { TOWARDS_CALLEES, TOWARDS_CALLERS };
 enum tree_order { ORDER_BY_TOTAL, ORDER_BY_SELF, ORDER_BY_NAME, ORDER_BY_MODULE, ORDER_BY_CLASS };
@@ -24,7 +24,8 @@ struct tree_request {
 };
 
 struct tree_node {
-    uint32_t function;
+    uint32_t function;             // or a group's key
+    const struct tally_row *group; // NULL for a function
     uint32_t depth;
     bool inlined;
     bool more; // it has children that were left out
@@ -37,9 +38,17 @@ struct call_tree {
     GArray *ancestors; // of struct tree_node, along the path
     GArray *nodes;     // each before its children
     size_t top_count;  // before paging
+    bool top_pruned;
+    struct groups *groups; // may be NULL
 };
 
 struct call_tree *call_tree_create(struct selection *selection, const struct tree_request *request);
+
+// A node for each module, file, line, thread, process or CPU that has time of its own, over the
+// tree of that time. A path begins with a group's key.
+struct call_tree *call_tree_grouped(struct selection *selection, enum group_by group_by,
+                                    const struct tree_request *request);
+
 void call_tree_destroy(struct call_tree *tree);
 typedef struct call_tree call_tree_guard;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(call_tree_guard, call_tree_destroy)

@@ -6,11 +6,11 @@
 
 #define DEFAULT_ROWS 50
 
-static void set_identity(const struct hotspot_table *table, const struct tally_row *row,
-                         json_t *out)
+void hotspots_identify(struct selection *selection, enum group_by by, const struct tally_row *row,
+                       json_t *out)
 {
-    const struct profile *profile = table->selection->profile;
-    enum group_by by = table->group_by;
+    const struct profile *profile = selection->profile;
+    const struct hotspot_table *table = &(struct hotspot_table){selection, by};
     g_autofree char *name =
         by == GROUP_BY_CPU ? g_strdup_printf("CPU %u", (unsigned)row->key)
         : by == GROUP_BY_LINE && row->frame.file
@@ -64,7 +64,7 @@ static json_t *row_to_json(const struct hotspot_table *table, const struct tally
     const struct profile *profile = selection->profile;
     const struct tally_row *time = hotspot_time(table, row);
     json_t *out = json_object();
-    set_identity(table, row, out);
+    hotspots_identify(selection, table->group_by, row, out);
     reply_set_figures(out, selection, row);
     if (time && !selection->timed) {
         json_object_set_new(out, "self_s", json_seconds(time->self.value));
@@ -92,9 +92,6 @@ static json_t *row_to_json(const struct hotspot_table *table, const struct tally
 struct error *hotspots_fill(struct selection *selection, size_t default_limit, json_t *reply)
 {
     const struct query *query = selection->query;
-    if (query->group_by == GROUP_BY_CPU && selection->metric != METRIC_CPU)
-        return error_new(CODE_USAGE, "group by something else, or use --metric cpu",
-                         "a waiting thread is on no CPU");
     __attribute__((cleanup(hotspot_table_clear))) struct hotspot_table table =
         hotspot_table_of(selection, query->group_by);
     g_autofree struct ranked *order = NULL;

@@ -7,6 +7,8 @@
 #define GAP 2
 #define NARROWEST_TEXT 12
 #define ROOMY_TEXT 28
+// A name there has an indent before it and marks after it.
+#define ROOMY_TREE 40
 // One long name must not push a pipe's other columns out of sight on every row.
 #define WIDEST_PADDING 100
 #define DEEPEST_INDENT 40
@@ -63,20 +65,23 @@ static unsigned text_width(const char *text)
     return width;
 }
 
-// Takes from the middle, since both ends of a name or path tell it from others.
+// Takes from the middle, since both ends of a name tell it from others. A path keeps its end, and a
+// tree's row its indent.
 static char *shortened(const char *text, unsigned width)
 {
     unsigned whole = text_width(text);
     if (whole <= width)
         return g_strdup(text);
     unsigned kept = width - 2;
+    unsigned indent = MIN(strspn(text, " "), kept);
+    unsigned tail_width = text[indent] == '/' ? kept - indent : (kept - indent) / 3;
     const char *head_end = text;
     unsigned passed = 0;
-    for (; passed + character_width(head_end) <= kept - kept / 3;
+    for (; passed + character_width(head_end) <= kept - tail_width;
          head_end = g_utf8_next_char(head_end))
         passed += character_width(head_end);
     const char *tail = head_end;
-    for (; whole - passed > kept / 3; tail = g_utf8_next_char(tail))
+    for (; whole - passed > tail_width; tail = g_utf8_next_char(tail))
         passed += character_width(tail);
     return g_strdup_printf("%.*s..%s", (int)(head_end - text), text, tail);
 }
@@ -164,9 +169,13 @@ static unsigned table_width(const GArray *laid, unsigned cap)
 // be.
 static unsigned fit(GArray *laid, unsigned width)
 {
+    unsigned roomy = ROOMY_TEXT;
+    for (unsigned i = 0; i < laid->len; i++)
+        if (g_array_index(laid, struct laid_column, i).column->kind == CELL_TREE)
+            roomy = ROOMY_TREE;
     for (unsigned i = laid->len; i-- > 0;) {
         const struct column *column = g_array_index(laid, struct laid_column, i).column;
-        if (column->optional && table_width(laid, ROOMY_TEXT) > width)
+        if (column->optional && table_width(laid, roomy) > width)
             g_array_remove_index(laid, i);
     }
     unsigned cap = width;

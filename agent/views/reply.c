@@ -215,20 +215,27 @@ static struct error *check_sort(const struct query *query, const json_t *row, co
     return reply_bad_sort(query, choices->str);
 }
 
-struct error *reply_set_rows(json_t *reply, const struct query *query, const json_t *rows,
-                             size_t default_limit)
+struct error *reply_rank_rows(const struct query *query, const json_t *rows, struct ranked *order)
 {
     size_t count = json_array_size(rows);
     g_autofree char *field = reply_sort_field(query);
     if (field && count)
         TRY(check_sort(query, json_array_get(rows, 0), field));
-    g_autofree struct ranked *order = g_new(struct ranked, count);
     for (size_t i = 0; i < count; i++) {
         const json_t *value = field ? json_object_get(json_array_get(rows, i), field) : NULL;
         order[i] = (struct ranked){json_string_value(value),
                                    json_is_true(value) ? 1 : json_number_value(value), .index = i};
     }
     reply_rank(order, count, query->reverse);
+    return NULL;
+}
+
+struct error *reply_set_rows(json_t *reply, const struct query *query, const json_t *rows,
+                             size_t default_limit)
+{
+    size_t count = json_array_size(rows);
+    g_autofree struct ranked *order = g_new(struct ranked, count);
+    TRY(reply_rank_rows(query, rows, order));
     struct page page = reply_page(reply, query, count, default_limit);
     json_t *shown = json_array();
     for (size_t i = page.first; i < page.end; i++)

@@ -65,6 +65,9 @@ GArray *reply_rank_threads(const struct selection *selection, struct groups *sum
 char *reply_sort_field(const struct query *query);
 struct error *reply_bad_sort(const struct query *query, const char *choices);
 
+// Fills `order`, which has room for each row: by `sort`, or else as they are.
+struct error *reply_rank_rows(const struct query *query, const json_t *rows, struct ranked *order);
+
 // Sorts the rows by `sort`, or leaves their order, and sets the page of them as the reply's `rows`.
 struct error *reply_set_rows(json_t *reply, const struct query *query, const json_t *rows,
                              size_t default_limit);

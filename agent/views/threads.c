@@ -1,7 +1,8 @@
+#include "views/threads.h"
+
 #include "base/clock.h"
 #include "profile/groups.h"
 #include "views/diagnoses.h"
-#include "views/reply.h"
 
 #define DEFAULT_ROWS 100
 
@@ -69,16 +70,14 @@ static void set_scheduling(json_t *row, const struct scheduled *thread)
                             json_microseconds(thread->runnable_us + thread->blocked_us));
 }
 
-static json_t *thread_rows(struct selection *selection)
+static json_t *thread_rows(struct selection *selection, struct groups *shown, const GArray *order)
 {
     const struct profile *profile = selection->profile;
-    AUTO_GROUPS shown = groups_create(selection, GROUP_BY_THREAD);
     AUTO_GROUPS cpu = sums_by_thread(selection, METRIC_CPU, profile->time_event);
     AUTO_GROUPS waits = sums_by_thread(selection, METRIC_WAIT, 0);
     g_autofree struct scheduled *scheduled = add_up_scheduling(selection);
     // The scheduler's figures know nothing of functions or tasks.
     bool narrowed = selection_filters_rows(selection);
-    g_autoptr(GArray) order = reply_rank_threads(selection, shown);
     json_t *rows = json_array();
     for (unsigned i = 0; i < order->len; i++) {
         size_t thread = g_array_index(order, struct ranked, i).index;
@@ -104,11 +103,28 @@ static json_t *thread_rows(struct selection *selection)
     return rows;
 }
 
+struct error *threads_rank(struct selection *selection, GArray **order)
+{
+    AUTO_GROUPS shown = groups_create(selection, GROUP_BY_THREAD);
+    g_autoptr(GArray) busiest = reply_rank_threads(selection, shown);
+    *order = g_array_copy(busiest);
+    if (!selection->query->sort && !selection->query->reverse)
+        return NULL;
+    g_autoptr(json_t) rows = thread_rows(selection, shown, busiest);
+    struct ranked *ranks = (struct ranked *)(*order)->data;
+    TRY(reply_rank_rows(selection->query, rows, ranks));
+    for (unsigned i = 0; i < busiest->len; i++)
+        ranks[i] = g_array_index(busiest, struct ranked, ranks[i].index);
+    return NULL;
+}
+
 static struct error *run(struct selection *selection, json_t *reply, GPtrArray *diagnoses)
 {
     if (selection->profile->recording->lacks_threads)
         diagnose_lack(selection->profile, "threads", diagnoses);
-    g_autoptr(json_t) rows = thread_rows(selection);
+    AUTO_GROUPS shown = groups_create(selection, GROUP_BY_THREAD);
+    g_autoptr(GArray) busiest = reply_rank_threads(selection, shown);
+    g_autoptr(json_t) rows = thread_rows(selection, shown, busiest);
     return reply_set_rows(reply, selection->query, rows, DEFAULT_ROWS);
 }
 

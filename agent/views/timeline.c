@@ -5,7 +5,7 @@
 #include "profile/groups.h"
 #include "profile/tracks.h"
 #include "views/diagnoses.h"
-#include "views/reply.h"
+#include "views/threads.h"
 #include "views/timeline_text.h"
 
 #define DEFAULT_BUCKETS 100
@@ -279,9 +279,9 @@ static struct error *run(struct selection *selection, json_t *reply, GPtrArray *
     unbounded.from_ns = 0;
     unbounded.to_ns = UINT64_MAX;
     AUTO_SELECTION always = selection_like(&unbounded, selection->metric, selection->event);
-    AUTO_GROUPS totals = groups_create(always, GROUP_BY_THREAD);
     AUTO_GROUPS sums = groups_create(selection, GROUP_BY_THREAD);
-    g_autoptr(GArray) threads = reply_rank_threads(always, totals);
+    g_autoptr(GArray) threads = NULL;
+    TRY(threads_rank(always, &threads));
     struct page page = reply_page(reply, query, threads->len, DEFAULT_LANES);
     size_t lane_count = query->no_lanes ? 0 : page.end - page.first;
     uint64_t buckets = query->buckets ? query->buckets : DEFAULT_BUCKETS;

@@ -46,11 +46,6 @@ static struct error *choose_order(const struct query *query, struct tree_request
 // Whoever asks for all rows gets them unpruned too, unless they say otherwise.
 static struct error *apply_query(const struct query *query, struct tree_request *request)
 {
-    if (query->group_by != GROUP_BY_FUNCTION)
-        return error_new(CODE_USAGE,
-                         "use --view hotspots, or narrow the tree with --module, --pid or --tid",
-                         "a tree's nodes are functions, and cannot be grouped by %s",
-                         group_by_names[query->group_by]);
     if (query->limit != QUERY_UNSET)
         request->limit = query->limit;
     if (query->depth != QUERY_UNSET || query->limit == 0)
@@ -70,6 +65,32 @@ static void set_path(json_t *reply, const GArray *path)
     json_object_set_new(reply, "path", ids);
 }
 
+static struct call_tree *tree_of(struct selection *selection, const struct tree_request *request)
+{
+    enum group_by group_by = selection->query->group_by;
+    return group_by == GROUP_BY_FUNCTION ? call_tree_create(selection, request)
+                                         : call_tree_grouped(selection, group_by, request);
+}
+
+// A group has the fields of a function too, so that whatever draws a tree can draw it.
+static void set_group(json_t *row, struct selection *selection, const struct tally_row *group)
+{
+    enum group_by by = selection->query->group_by;
+    g_autoptr(json_t) identity = json_object();
+    hotspots_identify(selection, by, group, identity);
+    const char *name = json_string_value(json_object_get(identity, "name"));
+    const json_t *id = json_object_get(identity, by == GROUP_BY_THREAD ? "tid" : "pid");
+    json_t *label =
+        id ? json_sprintf("%s (%lld)", name, json_integer_value(id)) : json_string(name);
+    json_object_update_new(row, json_pack("{s:s,s:O,s:o,s:s,s:s,s:s}", "group", group_by_names[by],
+                                          "function", label, "function_full", label, "module", "",
+                                          "file", "", "kind", code_kind_names[KIND_UNKNOWN]));
+    const char *const kept[] = {"module", "file", "line", "kind", "pid", "tid", "cpu"};
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+        if (json_object_get(identity, kept[i]))
+            json_object_set(row, kept[i], json_object_get(identity, kept[i]));
+}
+
 static void append_nodes(struct selection *selection, const GArray *nodes, const char *relation,
                          json_t *rows)
 {
@@ -77,7 +98,10 @@ static void append_nodes(struct selection *selection, const GArray *nodes, const
         const struct tree_node *node = &g_array_index(nodes, struct tree_node, i);
         json_t *row = json_pack("{s:s*,s:I,s:I}", "relation", relation, "id",
                                 (json_int_t)node->function, "depth", (json_int_t)node->depth);
-        reply_set_function(row, selection->profile, node->function);
+        if (node->group)
+            set_group(row, selection, node->group);
+        else
+            reply_set_function(row, selection->profile, node->function);
         reply_set_figures(row, selection,
                           &(struct tally_row){.self = {node->self, node->self_samples},
                                               .total = node->total.value,
@@ -94,7 +118,7 @@ static struct error *run_tree(struct selection *selection, struct tree_request r
                               json_t *reply)
 {
     TRY(apply_query(selection->query, &request));
-    AUTO_CALL_TREE tree = call_tree_create(selection, &request);
+    AUTO_CALL_TREE tree = tree_of(selection, &request);
     json_t *rows = json_array();
     append_nodes(selection, tree->nodes, NULL, rows);
     set_path(reply, request.path);
@@ -118,6 +142,10 @@ static struct error *run_top_down(struct selection *selection, json_t *reply,
 static struct error *run_callers(struct selection *selection, json_t *reply, GPtrArray *diagnoses)
 {
     const struct query *query = selection->query;
+    if (query->group_by != GROUP_BY_FUNCTION)
+        return error_new(CODE_USAGE, "use --view bottom-up or top-down, with --function",
+                         "callers and callees are functions, and cannot be grouped by %s",
+                         group_by_names[query->group_by]);
     struct tree_request request = neighbour_defaults;
     TRY(apply_query(query, &request));
     request.subject = selection_subject(selection);
@@ -145,16 +173,18 @@ static struct error *run_callers(struct selection *selection, json_t *reply, GPt
     return NULL;
 }
 
-static json_t *flame_nodes(const struct selection *selection, const GArray *nodes)
+static json_t *flame_nodes(struct selection *selection, const GArray *nodes)
 {
     const struct profile *profile = selection->profile;
     const char *highlight = selection->query->highlight;
     json_t *rows = json_array();
     for (unsigned i = 0; i < nodes->len; i++) {
         const struct tree_node *node = &g_array_index(nodes, struct tree_node, i);
-        const struct profile_function *function = &profile->functions.at[node->function];
+        const struct profile_function *function =
+            &profile->functions.at[node->group ? 0 : node->function];
         const struct profile_module *module = &profile->modules.at[function->module];
-        bool matched = highlight && *highlight && text_matches(function->name, highlight);
+        bool matched =
+            !node->group && highlight && *highlight && text_matches(function->name, highlight);
         json_array_append_new(
             rows,
             json_pack("{s:I,s:I,s:s,s:s,s:s,s:o,s:o,s:o,s:o*,s:o*,s:o*}", "id",
@@ -165,6 +195,8 @@ static json_t *flame_nodes(const struct selection *selection, const GArray *node
                       json_whole(node->total.samples), "inlined",
                       node->inlined ? json_true() : NULL, "more", node->more ? json_true() : NULL,
                       "matched", matched ? json_true() : NULL));
+        if (node->group)
+            set_group(json_array_get(rows, i), selection, node->group);
     }
     return rows;
 }
@@ -185,7 +217,7 @@ static struct error *run_flame(struct selection *selection, json_t *reply,
     struct tree_request request = flame_defaults;
     TRY(apply_query(query, &request));
     request.direction = query->inverted ? TOWARDS_CALLERS : TOWARDS_CALLEES;
-    AUTO_CALL_TREE tree = call_tree_create(selection, &request);
+    AUTO_CALL_TREE tree = tree_of(selection, &request);
     json_object_set_new(reply, "inverted", json_boolean(query->inverted));
     set_path(reply, request.path);
     json_object_set_new(reply, "ancestors", flame_nodes(selection, tree->ancestors));
@@ -204,7 +236,7 @@ static const struct column bottom_up_columns[] = {
     {"total_share", "Share", CELL_SHARE},
     {"total_margin", "+/-", CELL_VALUE, true},
     {"total_samples", "Samples", CELL_COUNT, true},
-    {"id", "Id", CELL_ID, true},
+    {"id", "Id", CELL_ID},
     {"function", "Function, then its callers", CELL_TREE},
     {"module", "Module", CELL_TEXT, true},
     {0},
@@ -216,7 +248,7 @@ static const struct column tree_columns[] = {
     {"total_margin", "+/-", CELL_VALUE, true},
     {"self", "Self", CELL_VALUE},
     {"total_samples", "Samples", CELL_COUNT, true},
-    {"id", "Id", CELL_ID, true},
+    {"id", "Id", CELL_ID},
     {"function", "Function", CELL_TREE},
     {"module", "Module", CELL_TEXT, true},
     {0},
@@ -246,7 +278,14 @@ static void print_callers(const json_t *reply, unsigned width, GString *out)
 
 static void print_flame(const json_t *reply, unsigned width, GString *out)
 {
-    render_table(json_object_get(reply, "rows"), tree_columns, width, out);
+    g_autoptr(json_t) rows = json_deep_copy(json_object_get(reply, "rows"));
+    double whole = json_number_value(json_object_get(reply, "total"));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        json_object_set_new(row, "total_share",
+                            json_decimal(json_number_value(json_object_get(row, "total")) / whole));
+    }
+    render_table(rows, tree_columns, width, out);
     g_autofree char *share = render_cell(json_object_get(reply, "matched_share"), CELL_SHARE);
     if (*share)
         g_string_append_printf(out, "\nMatched: %s\n", share);

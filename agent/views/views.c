@@ -53,6 +53,9 @@ static void name_result_in_fixes(const struct profile *profile, GPtrArray *diagn
 struct error *view_run(const struct view *view, struct profile *profile, const struct query *query,
                        json_t **reply)
 {
+    if (query->group_by == GROUP_BY_CPU && query->metric != METRIC_CPU)
+        return error_new(CODE_USAGE, "group by something else, or use --metric cpu",
+                         "a waiting thread is on no CPU");
     AUTO_SELECTION selection = NULL;
     TRY(selection_create(profile, query, view->selection_flags, &selection));
     g_autoptr(json_t) made = json_pack(
@@ -97,7 +100,8 @@ static int append_json(const char *text, size_t size, void *out)
 // Trees count their rows at depth 0.
 static void note_missing_rows(const json_t *reply, unsigned width, GString *out)
 {
-    const json_t *rows = json_object_get(reply, "rows");
+    const json_t *lanes = json_object_get(reply, "lanes");
+    const json_t *rows = lanes ? lanes : json_object_get(reply, "rows");
     json_int_t shown = 0;
     for (size_t i = 0; i < json_array_size(rows); i++)
         shown += json_integer_value(json_object_get(json_array_get(rows, i), "depth")) == 0;

@@ -46,6 +46,11 @@ test("a healthy recording: every view fits its schema, has its answer and raises
   assert.match(diagnosis(scratch.view("callers", ["--function", "latte"]), "filter-empty").fix, /'late'/);
   assert.match(diagnosis(scratch.view("flame", ["--tid", 1]), "filter-empty").message, /--tid 1 leaves none of the \d+ samples/);
   diagnosis(scratch.view("hotspots", ["--metric", "wait"]), "not-recorded");
+  for (const name of ["bottom-up", "top-down", "flame"]) {
+    const grouped = scratch.view(name, ["--group-by", "process"]);
+    assertValid(name, grouped);
+    assert.ok(grouped.rows.some((row) => row.group === "process" && row.function === `acts (${row.pid})`), name);
+  }
 });
 
 test("a thread that execs stays one thread, under its last name", (scratch) => {
@@ -116,6 +121,20 @@ test("bad requests are refused with the cause", (scratch) => {
   for (const name of VIEWS) assert.ok(scratch.hotline(["report", "--help"]).stdout.includes(` ${name}`), `--help lacks ${name}`);
   fs.writeFileSync(scratch.path("junk.hotline"), "not a result");
   assert.match(scratch.hotline(["list"]).stdout, /^junk +unreadable[^]*^r +finished/m);
+});
+
+test("a result of a later format is refused by every reader, and listed as such", (scratch) => {
+  const FORMAT_VERSION_99 = Buffer.from([0x08, 99]);
+  fs.writeFileSync(scratch.path("chunk"), FORMAT_VERSION_99);
+  scratch.run(["zstd", "--check", "chunk", "-o", "r.hotline"]);
+  for (const words of [["report", "r"], ["export", "r", "--format", "folded"], ["diff", "r", "r"], ["resolve", "r"]]) {
+    const done = scratch.hotline(words, { ok: false });
+    assert.deepEqual([done.status, done.stdout], [1, ""], words[0]);
+    assert.match(done.stderr, /result-too-new[^]*format version 99[^]*a later one/, words[0]);
+  }
+  const [row] = JSON.parse(scratch.hotline(["list", "--format", "json"]).stdout).rows;
+  assert.equal(row.state, "unreadable");
+  assert.match(row.error, /format version 99/);
 });
 
 test("a damaged or cut recording opens with what is intact", (scratch) => {

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "check.h"
 #include "synthetic.h"
-#include "views/views.h"
+#include "views/render.h"
 
 #define FUNCTIONS 40
 // Enough that a filter on a few of them goes by their own lists of rows.
@@ -246,6 +246,30 @@ static void check_tree(const struct world *world, const char *view, const struct
     assert_int_equal(json_array_size(json_object_get(reply, "rows")), json_object_size(paths));
 }
 
+// Under any grouping the groups hold all of the time, and the nodes below each hold all of its.
+static void check_grouped_tree(const struct world *world, const char *view, struct query query,
+                               const struct expected *expected)
+{
+    query.group_by = g_rand_int_range(world->random, GROUP_BY_MODULE,
+                                      query.metric == METRIC_CPU ? GROUP_BY_CPU + 1 : GROUP_BY_CPU);
+    query.depth = 2;
+    g_autoptr(json_t) reply = ask(world, view, &query);
+    double total = 0;
+    for (size_t i = 0; row_at(reply, i);) {
+        const json_t *group = row_at(reply, i++);
+        double below = 0;
+        for (; number(row_at(reply, i), "depth") == 1; i++)
+            below += number(row_at(reply, i), "total");
+        total += number(group, "total");
+        if (!json_is_true(json_object_get(group, "more")))
+            assert_seconds(below, number(group, "total") * 1e9);
+        if (query.group_by == GROUP_BY_THREAD)
+            assert_seconds(number(group, "total"),
+                           expected->by_thread[(int)number(group, "tid") - 100]);
+    }
+    assert_seconds(total, expected->total);
+}
+
 static void check_threads(const struct world *world, const struct query *query,
                           const struct expected *expected)
 {
@@ -288,6 +312,7 @@ static void every_view_agrees_with_a_naive_count(void **state)
         check_tree(world, "bottom-up", &query, expected.up);
         query.inverted = turn % 2;
         check_tree(world, "flame", &query, query.inverted ? expected.up : expected.down);
+        check_grouped_tree(world, turn % 2 ? "bottom-up" : "top-down", query, &expected);
         check_threads(world, &query, &expected);
         g_autoptr(json_t) stacks = ask(world, "stacks", &query);
         assert_seconds(column_sum(stacks, "value"), expected.total);
@@ -346,6 +371,70 @@ static void a_path_opens_the_same_nodes_as_the_whole_tree_has(void **state)
     assert_true(at > 1);
 }
 
+static void a_group_opens_as_the_tree_under_its_filter(void **state)
+{
+    struct world *world = *state;
+    const char *const cases[][2] = {
+        {"module", "module"}, {"thread", "tid"}, {"process", "pid"}, {"cpu", "cpu"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        AUTO_QUERY struct query grouped = QUERY_DEFAULTS;
+        AUTO_QUERY struct query filtered = QUERY_DEFAULTS;
+        assert_ok(query_assign(&grouped, "group-by", cases[i][0]));
+        g_autoptr(json_t) top = ask(world, "bottom-up", &grouped);
+        const json_t *value = json_object_get(row_at(top, 0), cases[i][1]);
+        g_autofree char *text = render_cell(value, CELL_ID);
+        assert_ok(query_assign(&filtered, cases[i][1], text));
+        sometimes(world, &grouped, 1, "path", "%.0f", number(row_at(top, 0), "id"));
+        g_autoptr(json_t) opened = ask(world, "bottom-up", &grouped);
+        g_autoptr(json_t) expected = ask(world, "bottom-up", &filtered);
+        assert_non_null(row_at(expected, 0));
+        for (size_t row = 0; row_at(expected, row) || row_at(opened, row); row++) {
+            assert_true(number(row_at(opened, row), "id") == number(row_at(expected, row), "id"));
+            assert_true(number(row_at(opened, row), "total") ==
+                        number(row_at(expected, row), "total"));
+        }
+    }
+}
+
+// The made-up files hold code of both modules, as a header does.
+static void a_shared_file_has_a_row_in_each_module(void **state)
+{
+    struct world *world = *state;
+    for (enum group_by by = GROUP_BY_FILE; by <= GROUP_BY_LINE; by++) {
+        struct query query = QUERY_DEFAULTS;
+        query.limit = 0;
+        struct expected expected = count_naively(world, &query);
+        query.group_by = by;
+        g_autoptr(json_t) reply = ask(world, "hotspots", &query);
+        double in_library = 0;
+        for (size_t i = 0; row_at(reply, i); i++)
+            if (strcmp(json_string_value(json_object_get(row_at(reply, i), "module")), "app") != 0)
+                in_library += number(row_at(reply, i), "self_s");
+        for (uint32_t function = 1; function <= FUNCTIONS; function++)
+            in_library -= synthetic_is_system(function) ? expected.self[function] / 1e9 : 0;
+        assert_seconds(in_library, 0);
+        json_decref(expected.down);
+        json_decref(expected.up);
+    }
+}
+
+static void lanes_are_sorted_as_threads_are(void **state)
+{
+    struct world *world = *state;
+    const char *const sorts[] = {NULL, "tid", "name", "wait_s"};
+    for (size_t i = 0; i < G_N_ELEMENTS(sorts); i++) {
+        struct query query = QUERY_DEFAULTS;
+        query.sort = (char *)sorts[i];
+        query.reverse = i < 2;
+        query.limit = 9;
+        g_autoptr(json_t) threads = ask(world, "threads", &query);
+        g_autoptr(json_t) timeline = ask(world, "timeline", &query);
+        for (size_t row = 0; row < query.limit; row++)
+            assert_true(number(json_array_get(json_object_get(timeline, "lanes"), row), "tid") ==
+                        number(row_at(threads, row), "tid"));
+    }
+}
+
 static void pages_are_parts_of_the_sorted_whole(void **state)
 {
     struct world *world = *state;
@@ -371,6 +460,9 @@ int main(void)
         cmocka_unit_test(every_view_agrees_with_a_naive_count),
         cmocka_unit_test(callees_and_self_time_add_up_to_the_total),
         cmocka_unit_test(a_path_opens_the_same_nodes_as_the_whole_tree_has),
+        cmocka_unit_test(a_group_opens_as_the_tree_under_its_filter),
+        cmocka_unit_test(a_shared_file_has_a_row_in_each_module),
+        cmocka_unit_test(lanes_are_sorted_as_threads_are),
         cmocka_unit_test(pages_are_parts_of_the_sorted_whole),
     };
     return cmocka_run_group_tests_name("views", tests, world_create, world_destroy);
