@@ -129,7 +129,8 @@ static void diagnose_truncation(struct selection *selection, GPtrArray *diagnose
     diagnoses_add(
         diagnoses, CODE_STACKS_TRUNCATED, warn_if(share >= TRUNCATED_WARNING_SHARE),
         small_copies
-            ? "record with sudo and --capture bpf, which copies deep stacks whole, or build with "
+            ? "record with 'sudo hotline record --capture bpf', which copies deep stacks whole, or "
+              "build with "
               "-fno-omit-frame-pointer"
             : "see where they end with '--view top-down --function [truncated]', and build that "
               "code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer",

@@ -163,11 +163,16 @@ static void print_facts(const json_t *facts, const struct column *columns, unsig
 }
 
 static const struct column time_facts[] = {
-    {"elapsed_s", "Elapsed time", CELL_SECONDS}, {"paused_s", "  paused", CELL_SECONDS, true},
-    {"cpu_s", "CPU time", CELL_SECONDS},         {"effective_s", "  effective", CELL_SECONDS, true},
-    {"spin_s", "  spin", CELL_SECONDS, true},    {"overhead_s", "  overhead", CELL_SECONDS, true},
-    {"wait_s", "Wait time", CELL_SECONDS},       {"threads", "Threads", CELL_COUNT},
-    {"processes", "Processes", CELL_COUNT},      {0},
+    {"elapsed_s", "Elapsed time", CELL_SECONDS, true},
+    {"paused_s", "  paused", CELL_SECONDS, true},
+    {"cpu_s", "CPU time", CELL_SECONDS},
+    {"effective_s", "  effective", CELL_SECONDS, true},
+    {"spin_s", "  spin", CELL_SECONDS, true},
+    {"overhead_s", "  overhead", CELL_SECONDS, true},
+    {"wait_s", "Wait time", CELL_SECONDS},
+    {"threads", "Threads", CELL_COUNT},
+    {"processes", "Processes", CELL_COUNT},
+    {0},
 };
 
 static const struct column collection_facts[] = {

@@ -107,15 +107,26 @@ static void summarise_deadlocks(struct selection *selection, json_t *summary)
                                               json_text(finding), "limit", "deadlock"));
 }
 
+static bool is_all_cpu_time(const struct selection *selection)
+{
+    const struct query *query = selection->query;
+    return selection->metric == METRIC_CPU && selection->event == selection->profile->time_event &&
+           !selection_filters_rows(selection) && !query->pids && !query->tids &&
+           !query->fold_system && !query->fold_inlined;
+}
+
 // The histogram and the finding are of the whole target, so only a range of time narrows them.
-static void summarise_utilisation(const struct selection *selection, const GArray *histogram,
+static void summarise_utilisation(struct selection *selection, const GArray *histogram,
                                   json_t *summary)
 {
     struct profile *profile = selection->profile;
     struct query whole = QUERY_DEFAULTS;
     struct selection model = {profile, &whole, .from_ns = selection->from_ns,
                               .to_ns = selection->to_ns};
-    AUTO_SELECTION cpu = selection_like(&model, METRIC_CPU, profile->time_event);
+    // The summary's own selection has its sums already.
+    AUTO_SELECTION unfiltered =
+        is_all_cpu_time(selection) ? NULL : selection_like(&model, METRIC_CPU, profile->time_event);
+    struct selection *cpu = unfiltered ? unfiltered : selection;
     g_autoptr(GPtrArray) groups = wait_groups(cpu);
     struct openmp openmp = {0};
     bool has_regions = openmp_measure(cpu, &openmp);
