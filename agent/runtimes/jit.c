@@ -1,5 +1,7 @@
 #include "runtimes/jit.h"
 
+#include <sys/stat.h>
+
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "runtimes/jit_files.h"
@@ -49,17 +51,32 @@ struct jit *jit_create(struct process *process, const struct jit_settings *setti
     jit->sink.process = process;
     if (settings->kind == RUNTIME_JAVA && process->is_live) {
         jit->jvm = jvm_maps_create(jit->owner, jit->listed, &settings->tally->asked_jvm);
-        jit->lacks_frame_pointers = !jvm_has_option(
-            process_live_tid(process), process_identity(process), "+PreserveFramePointer");
+        jit->lacks_frame_pointers = !jvm_flag_is_on(
+            process_live_tid(process), process_identity(process), "PreserveFramePointer");
+    } else if (process->is_live && !process->start_ns && !jit_owner_has_perf_map(&jit->owner)) {
+        jit->perf_map.fd = jit_owner_open_removed_perf_map(&jit->owner);
     }
     return jit;
+}
+
+// Also when another file has taken the place of the one that is open.
+static void open_perf_map(struct jit *jit)
+{
+    struct stat file;
+    if (jit->perf_map.fd >= 0 && fstat(jit->perf_map.fd, &file) == 0 && file.st_nlink)
+        return;
+    int fd = jit_owner_open_perf_map(&jit->owner);
+    if (fd < 0)
+        return;
+    fd_clear(&jit->perf_map.fd);
+    jit->perf_map = (struct jit_file){fd};
+    code_map_clear(jit->listed);
 }
 
 static void read_perf_map(struct jit *jit, uint64_t time_ns)
 {
     jit->perf_map_read_ns = jit->process->is_live ? clock_now_ns() : UINT64_MAX;
-    if (jit->perf_map.fd < 0)
-        jit->perf_map.fd = jit_owner_open_perf_map(&jit->owner);
+    open_perf_map(jit);
     if (jit->perf_map.fd < 0)
         return;
     uint64_t written_ns = jit->process->is_live ? jit_file_written_ns(jit->perf_map.fd) : 0;
@@ -187,8 +204,11 @@ void jit_destroy(struct jit *jit)
     for (void *waiting; g_hash_table_iter_next(&each, NULL, &waiting);)
         jit->settings.tally->unnamed_samples += ((struct waiting *)waiting)->samples;
 
-    // A runtime that goes on keeps adding to its files, and they serve the next recording.
-    if (jit->settings.was_adjusted && jit->process->has_exited)
+    if (jit->perf_map.flaw && g_hash_table_size(jit->waiting))
+        jit->settings.tally->why_unnamed = jit->perf_map.flaw;
+
+    // A runtime that goes on still holds its map open, which is where the next recording finds it.
+    if (jit->settings.was_adjusted)
         jit_owner_remove_files(&jit->owner);
     fd_clear(&jit->perf_map.fd);
     fd_clear(&jit->jitdump.fd);

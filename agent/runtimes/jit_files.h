@@ -10,6 +10,8 @@ struct jit_file {
     int fd; // -1 until it is opened
     uint64_t offset;
     uint64_t next_time_ns; // of the jitdump record at the offset, where that has been seen
+    bool is_within_line;   // the offset of a perf map lies in a line that is too long to read
+    const char *flaw;      // constant words for what was left out of a perf map, or NULL
 };
 
 // Lines of "START SIZE NAME". They have no times, but the file tells when the last was written, so

@@ -1,9 +1,12 @@
 #include "runtimes/jit_owner.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "binary/claim.h"
+#include "host/files.h"
 #include "host/proc.h"
 
 #define PERF_MAP_PATH "/tmp/perf-%d.map"
@@ -53,6 +56,25 @@ int jit_owner_open_perf_map(const struct jit_owner *owner)
 {
     g_autofree char *path = g_strdup_printf(PERF_MAP_PATH, process_inner_pid(owner->process));
     return jit_owner_open(owner, path);
+}
+
+int jit_owner_open_removed_perf_map(const struct jit_owner *owner)
+{
+    g_autofree char *wanted =
+        g_strdup_printf(PERF_MAP_PATH " (deleted)", process_inner_pid(owner->process));
+    pid_t tid = process_live_tid(owner->process);
+    g_auto(GStrv) numbers = host_list("/proc/%d/fd", tid);
+    for (char **number = numbers; *number; number++) {
+        g_autofree char *link = g_strdup_printf("/proc/%d/fd/%s", tid, *number);
+        g_autofree char *path = g_file_read_link(link, NULL);
+        AUTO_FD int fd = g_strcmp0(path, wanted) == 0 ? open(link, O_PATH | O_CLOEXEC) : -1;
+        // It is opened with our rights, so only what its user owns will do.
+        struct stat file;
+        if (fd >= 0 && fstat(fd, &file) == 0 && file.st_nlink == 0 &&
+            file.st_uid == process_identity(owner->process)->uid)
+            return reopen_regular_file(g_steal_fd(&fd));
+    }
+    return -1;
 }
 
 bool jit_owner_has_perf_map(const struct jit_owner *owner)

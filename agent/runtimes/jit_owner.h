@@ -15,6 +15,8 @@ struct jit_owner jit_owner_of(struct process *process, const char **why_unnamed)
 // -1 unless it is there and is the process's own.
 int jit_owner_open(const struct jit_owner *owner, const char *path);
 int jit_owner_open_perf_map(const struct jit_owner *owner);
+// One that has been removed, and to which the process still writes.
+int jit_owner_open_removed_perf_map(const struct jit_owner *owner);
 bool jit_owner_has_perf_map(const struct jit_owner *owner); // however old
 
 // All that runtimes write to /tmp when they are asked for names.

@@ -5,11 +5,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 
 #include "base/cleanup.h"
-#include "host/files.h"
 
 enum { PATIENCE_MS = 3000, RETRY_MS = 5 };
 
@@ -30,31 +30,16 @@ static bool fail(struct jvm_request *request, enum jvm_outcome outcome, const ch
     return false;
 }
 
-static bool has_hotspot_threads(pid_t pid)
+// The JVM opens that path while it holds up its compiler, so a FIFO there would hang it, and a
+// link would have it overwrite another file.
+static bool may_write_map(struct jvm_request *request)
 {
-    g_auto(GStrv) tids = host_list("/proc/%d/task", pid);
-    bool runs_vm = false, handles_signals = false;
-    for (char **tid = tids; *tid && !(runs_vm && handles_signals); tid++) {
-        g_autofree char *name = host_read("/proc/%d/task/%s/comm", pid, *tid);
-        runs_vm |= g_strcmp0(name, "VM Thread") == 0;
-        handles_signals |= g_strcmp0(name, "Signal Dispatch") == 0;
-    }
-    return runs_vm && handles_signals;
-}
-
-static bool catches_quit(pid_t pid)
-{
-    g_autofree char *status = host_read("/proc/%d/status", pid);
-    return g_ascii_strtoull(host_field(status, "SigCgt") ?: "", NULL, 16) >> (SIGQUIT - 1) & 1;
-}
-
-static bool may_be_signalled(struct jvm_request *request)
-{
-    if (!has_hotspot_threads(request->pid) || !catches_quit(request->pid))
-        return fail(request, JVM_NOT_READY, "it is not a running HotSpot JVM");
-    if (jvm_has_option(request->pid, request->identity, "+DisableAttachMechanism"))
-        return fail(request, JVM_REFUSED, "its attach mechanism is switched off");
-    return true;
+    g_autofree char *name = g_strdup_printf("perf-%d.map", request->inner_pid);
+    AUTO_FD int folder = identity_find(request->identity, "/tmp");
+    struct stat file;
+    return fstatat(folder, name, &file, AT_SYMLINK_NOFOLLOW) != 0 ||
+           (S_ISREG(file.st_mode) && file.st_nlink == 1 && file.st_uid == request->identity->uid) ||
+           fail(request, JVM_REFUSED, "something that is not its own lies at /tmp/perf-PID.map");
 }
 
 // For this thread alone, and for good. The real ids stay, so that the user cannot signal us.
@@ -91,17 +76,23 @@ static int wake_and_connect(struct jvm_request *request)
     AUTO_FD int folder = identity_find(request->identity, "/tmp");
     AUTO_FD int file = openat(folder, trigger, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0) {
-        fail(request, errno == EEXIST ? JVM_NOT_READY : JVM_REFUSED, "its /tmp cannot be written");
+        if (errno == EEXIST)
+            fail(request, JVM_NOT_READY, "another attach has left /tmp/.attach_pidPID");
+        else
+            fail(request, JVM_REFUSED, "its /tmp cannot be written");
         return -1;
     }
     int fd = -1;
     struct pollfd ended = {request->pid_fd, POLLIN};
-    if (syscall(SYS_pidfd_send_signal, request->pid_fd, SIGQUIT, NULL, 0) == 0) {
+    bool was_signalled = syscall(SYS_pidfd_send_signal, request->pid_fd, SIGQUIT, NULL, 0) == 0;
+    if (was_signalled) {
         for (int waited = 0; fd < 0 && waited < PATIENCE_MS && !poll(&ended, 1, RETRY_MS);
              waited += RETRY_MS)
             fd = connect_to(request);
     }
-    unlinkat(folder, trigger, 0);
+    // A JVM that is slow to take the signal prints its threads unless the trigger is still there.
+    if (fd >= 0 || !was_signalled || poll(&ended, 1, 0))
+        unlinkat(folder, trigger, 0);
     if (fd < 0)
         fail(request, JVM_REFUSED, "it did not open its attach socket");
     return fd;
@@ -124,10 +115,14 @@ static void *ask(void *data)
 {
     struct jvm_request *request = data;
     // Our own rights are needed to look at another user's process.
-    bool may_signal = may_be_signalled(request);
+    struct jvm_failure objection = jvm_check_signal(request->pid, request->identity);
     AUTO_FD int fd = -1;
-    if (become_user(request) && (fd = connect_to(request)) < 0 && may_signal)
-        fd = wake_and_connect(request);
+    if (may_write_map(request) && become_user(request) && (fd = connect_to(request)) < 0) {
+        if (objection.why)
+            fail(request, objection.outcome, objection.why);
+        else
+            fd = wake_and_connect(request);
+    }
     if (fd >= 0 && converse(request, fd))
         request->outcome = JVM_WROTE_MAP;
     g_atomic_int_set(&request->is_done, true);

@@ -21,6 +21,14 @@ bool jvm_request_is_done(const struct jvm_request *request);
 // Waits, for a few seconds at most, and frees the request. `why` gets constant words for a failure.
 enum jvm_outcome jvm_request_finish(struct jvm_request *request, const char **why);
 
-// Whether it was started with an option such as "+PreserveFramePointer": on its command line, in
-// its environment, or in a file that its command line names.
-bool jvm_has_option(pid_t pid, const struct identity *identity, const char *option);
+struct jvm_failure {
+    enum jvm_outcome outcome;
+    const char *why; // NULL if there is none
+};
+
+// What speaks against sending the process SIGQUIT.
+struct jvm_failure jvm_check_signal(pid_t pid, const struct identity *identity);
+
+// Whether a flag such as "PreserveFramePointer" was switched on: by the command line, by the JVM's
+// variables, or by a file that those name.
+bool jvm_flag_is_on(pid_t pid, const struct identity *identity, const char *flag);

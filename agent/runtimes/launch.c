@@ -53,12 +53,35 @@ static void add_options(struct command *command, const char *const *options)
     }
 }
 
-static bool mentions(const struct command *command, const char *variable_name, const char *option)
+static bool java_mentions(const struct command *command, const char *flag)
 {
-    bool found = strstr(runtime_launch_variable(command->env, variable_name) ?: "", option);
+    static const char *const variables[] = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS",
+                                            "_JAVA_OPTIONS"};
+    bool found = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        found |= strstr(runtime_launch_variable(command->env, variables[i]) ?: "", flag) != NULL;
     for (unsigned i = 1; i < command->words->len; i++)
-        found |= strstr(command->words->pdata[i], option) != NULL;
+        found |= strstr(command->words->pdata[i], flag) != NULL;
     return found;
+}
+
+// Node's own options, each after a space and spelt with dashes. Those after the script are not.
+static char *node_options(const struct command *command)
+{
+    static const char *const with_value[] = {
+        "-r", "--require",    "--import",   "--loader", "--experimental-loader",
+        "-C", "--conditions", "--env-file", "-e",       "--eval",
+        "-p", "--print",      NULL};
+    GString *options = g_string_new(" ");
+    g_string_append(options, runtime_launch_variable(command->env, "NODE_OPTIONS") ?: "");
+    for (unsigned i = 1; i < command->words->len; i++) {
+        const char *word = command->words->pdata[i];
+        if (word[0] != '-' || g_str_equal(word, "-") || g_str_equal(word, "--"))
+            break;
+        g_string_append_printf(options, " %s", word);
+        i += g_strv_contains(with_value, word);
+    }
+    return g_strdelimit(g_string_free(options, false), "_", '-');
 }
 
 static bool adjust_java(struct command *command, const char *executable)
@@ -68,22 +91,22 @@ static bool adjust_java(struct command *command, const char *executable)
     const char *version = host_field(release, "JAVA_VERSION");
     bool writes_map =
         version && strtol(version + strspn(version, "\""), NULL, 10) >= FIRST_JAVA_WITH_PERF_MAP &&
-        !strstr(release, "OpenJ9") && !mentions(command, "JAVA_TOOL_OPTIONS", "DumpPerfMapAtExit");
+        !strstr(release, "OpenJ9") && !java_mentions(command, "DumpPerfMapAtExit");
     if (writes_map)
         add_options(command, (const char *[]){"-XX:+UnlockDiagnosticVMOptions",
                                               "-XX:+DumpPerfMapAtExit", NULL});
-    if (!mentions(command, "JAVA_TOOL_OPTIONS", "PreserveFramePointer"))
+    if (!java_mentions(command, "PreserveFramePointer"))
         add_options(command, (const char *[]){"-XX:+PreserveFramePointer", NULL});
     return writes_map;
 }
 
 static bool adjust_node(struct command *command)
 {
-    if (mentions(command, "NODE_OPTIONS", "--perf-"))
+    g_autofree char *options = node_options(command);
+    if (strstr(options, " --perf-"))
         return false;
     // Asking for the map also starts V8's log, which would leave a file in the program's folder.
-    if (!mentions(command, "NODE_OPTIONS", "--prof") &&
-        !mentions(command, "NODE_OPTIONS", "--log-"))
+    if (!strstr(options, " --prof") && !strstr(options, " --log"))
         add_options(command,
                     (const char *[]){"--no-logfile-per-isolate", "--logfile=/dev/null", NULL});
     add_options(command,

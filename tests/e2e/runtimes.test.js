@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
+import path from "node:path";
 
-import { AS_NOBODY, assertNear, diagnosis, NEEDS_ROOT, PROGRAMS, share, test, through } from "../support/hotline.js";
+import { AS_NOBODY, assertNear, diagnosis, HOTLINE, NEEDS_ROOT, PROGRAMS, share, test, through, waitFor } from "../support/hotline.js";
 
 const MANAGED = `${PROGRAMS}/managed`;
 const codes = (scratch) => scratch.view("summary").diagnostics.map(({ code }) => code);
@@ -65,7 +66,7 @@ for (const [name, script] of Object.entries(TRAPS)) {
 }
 
 test("Node is launched with its perf map, and leaves no files", (scratch) => {
-  scratch.record(["--", process.execPath, "--no-turbo-inlining", `${MANAGED}/payroll.js`, 0.6]);
+  scratch.record(["--", process.execPath, "--no-turbo-inlining", `${MANAGED}/payroll.js`, 0.6, "--log-level=1", "--perf-mode"]);
   assert.ok(shareOf(scratch, "settle", "gross") > 0.5);
   assert.ok(scratch.view("summary").complete_stacks > 0.97);
   assert.equal(scratch.hotspots().gross.file, `${MANAGED}/payroll.js`);
@@ -74,27 +75,43 @@ test("Node is launched with its perf map, and leaves no files", (scratch) => {
   assert.ok(!fs.existsSync(`/tmp/perf-${scratch.view("threads").rows[0].pid}.map`));
 });
 
+test("a Node that outlives its recording leaves no map, and is still named in the next", async (scratch) => {
+  const node = [process.execPath, "--no-turbo-inlining", `${MANAGED}/payroll.js`, 60];
+  const first = scratch.start([HOTLINE, "record", "-o", "first.hotline", "-d", 1, "--", ...node]);
+  const children = () => fs.readFileSync(`/proc/${first.pid}/task/${first.pid}/children`, "utf8").split(" ");
+  const pid = await waitFor("Node that holds a removed map", () =>
+    children().find((each) => each && scratch.run(["ls", "-l", `/proc/${each}/fd`], { ok: false }).stdout.includes(`perf-${each}.map (deleted)`)));
+  scratch.record(["--pid", pid, "-d", 0.5]);
+  assert.ok(shareOf(scratch, "gross") > 0.1);
+});
+
 test("Node below a shell is left as it is, and the diagnosis gives the flag", (scratch) => {
   scratch.record(["--", "sh", "-c", `'${process.execPath}' ${MANAGED}/payroll.js 0.3`]);
   assert.match(diagnosis(scratch.view("summary"), "jit-unnamed").fix, /--perf-basic-prof/);
   assert.ok(!codes(scratch).includes("runtime-adjusted"));
 });
 
+let compiledPayroll;
+
 function javaCommand(scratch, options, seconds) {
-  scratch.run(["javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", `${MANAGED}/Payroll.java`]);
+  if (!compiledPayroll) scratch.run(["javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", `${MANAGED}/Payroll.java`]);
+  compiledPayroll ??= fs.readFileSync(scratch.path("Payroll.class"));
+  fs.writeFileSync(scratch.path("Payroll.class"), compiledPayroll);
   return ["java", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Payroll::*", ...options, "Payroll", seconds];
 }
 
-async function attachToJava(scratch, options, user = []) {
+async function attachToJava(scratch, options, user = [], prepare = () => {}) {
   const target = scratch.start([...user, ...javaCommand(scratch, options, 60)], { stdio: ["ignore", "pipe", "ignore"] });
   await once(target.stdout, "data");
+  prepare(target.pid);
   let printed = "";
   target.stdout.on("data", (text) => (printed += text));
   scratch.record(["--pid", target.pid, "-d", 0.6]);
+  assert.match(fs.readFileSync(`/proc/${target.pid}/status`, "utf8"), /State:\s[RS]/);
   target.kill();
   await once(target.stdout, "end");
   assert.equal(printed.trim(), "", "the JVM printed something");
-  assert.ok(!fs.existsSync(`/tmp/perf-${target.pid}.map`));
+  assert.ok(!fs.statSync(`/tmp/perf-${target.pid}.map`, { throwIfNoEntry: false })?.isFile());
 }
 
 test("launched Java has method names and whole stacks with no flags", (scratch) => {
@@ -112,13 +129,45 @@ test("another user's running JVM is asked for its names, and its stacks are labe
 });
 
 test("a JVM that does not listen is not signalled", async (scratch) => {
-  await attachToJava(scratch, ["-XX:+DisableAttachMechanism"]);
+  fs.writeFileSync(scratch.path("options"), "# hardened\r\n-XX:+DisableAttachMechanism\r\n");
+  await attachToJava(scratch, [], ["env", "JDK_JAVA_OPTIONS=-Xss2m @options"]);
   assert.match(diagnosis(scratch.view("summary"), "jit-unnamed").message, /attach mechanism/);
 });
 
-// PYTHONS may list more interpreters, separated by colons.
-for (const python of ["/usr/bin/python3", ...(process.env.PYTHONS?.split(":") ?? [])]) {
-  test(`the frames of ${python} lie among the native ones, with their lines`, NEEDS_ROOT, (scratch) => {
+test("a JVM with -Xrs that has lost its socket is not signalled", async (scratch) => {
+  await attachToJava(scratch, ["-Xrs"], [], (pid) => fs.rmSync(`/tmp/.java_pid${pid}`, { force: true }));
+  assert.match(diagnosis(scratch.view("summary"), "jit-unnamed").message, /takes signals/);
+});
+
+test("a JVM is not made to write its map into a FIFO", async (scratch, t) => {
+  await attachToJava(scratch, [], [], (pid) => {
+    scratch.run(["mkfifo", `/tmp/perf-${pid}.map`]);
+    t.after(() => fs.rmSync(`/tmp/perf-${pid}.map`));
+  });
+  assert.match(diagnosis(scratch.view("summary"), "jit-unnamed").message, /not its own/);
+});
+
+test("a program that only looks like a JVM is not signalled", (scratch) => {
+  scratch.build("jitter", [`${MANAGED}/lookalike.c`], "java");
+  scratch.record(["--", "sh", "-c", "./java unlisted 0.2"]);
+  assert.match(diagnosis(scratch.view("summary"), "jit-unnamed").message, /not a running HotSpot/);
+});
+
+// Debian has only one version. The others are conda-forge's, kept in the build folder.
+function findPython(scratch, version) {
+  if (version === "of the system") return { python: "/usr/bin/python3" };
+  const prefix = path.join(path.dirname(HOTLINE), `python-${version}`);
+  const python = path.join(prefix, "bin/python3");
+  if (fs.existsSync(python)) return { python };
+  if (scratch.run(["sh", "-c", "command -v micromamba"], { ok: false }).status !== 0) return { why: "needs micromamba, to fetch conda-forge's Python" };
+  const { status } = scratch.run(["micromamba", "create", "-q", "-y", "--no-deps", "-p", prefix, "-c", "conda-forge", `python=${version}`], { ok: false });
+  return status === 0 ? { python } : { why: "conda-forge's Python could not be fetched" };
+}
+
+for (const version of ["of the system", "3.12", "3.13"]) {
+  test(`the frames of Python ${version} lie among the native ones, with their lines`, NEEDS_ROOT, (scratch, t) => {
+    const { python, why } = findPython(scratch, version);
+    if (why) return t.skip(why);
     const script = `${MANAGED}/payroll.py`;
     scratch.record(["--capture", "bpf", "--", python, script, 1.2]);
     const stacks = scratch.stacks();

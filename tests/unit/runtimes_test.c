@@ -65,6 +65,34 @@ static void a_perf_map_is_followed_as_it_grows(UNUSED_STATE)
     code_map_destroy(map);
 }
 
+static void a_perf_map_is_read_however_it_was_saved(UNUSED_STATE)
+{
+    AUTO_FD int fd = memfd_create("map", 0);
+    struct jit_file file = {fd};
+    struct code_map *map = code_map_create();
+    dprintf(fd, "\xef\xbb\xbf"
+                "A000 1F marked\r\n \r\n 0XB000\t0X10\ttabbed \n");
+    dprintf(fd, "%-65536s%s\n", "1 1 long", "a000 10 tail of a long line");
+    assert_true(lseek(fd, (1L << 40) + 7, SEEK_SET) > 0);
+    dprintf(fd, "c000 10 after a hole\nd000 10 hal");
+    assert_true(perf_map_read(&file, true, map));
+    assert_string_equal(name_at(map, 0xa000), "marked");
+    assert_string_equal(name_at(map, 0xb00f), "tabbed");
+    assert_string_equal(name_at(map, 0xc000), "after a hole");
+    assert_string_equal(name_at(map, 0xd000), "");
+    assert_non_null(strstr(file.flaw, "half-written"));
+
+    lseek(fd, 0, SEEK_END);
+    dprintf(fd, "f\n");
+    perf_map_read(&file, true, map);
+    assert_null(file.flaw);
+    dprintf(fd, "-2000 10 negative\n");
+    perf_map_read(&file, true, map);
+    assert_string_equal(name_at(map, -0x2000), "");
+    assert_non_null(strstr(file.flaw, "hexadecimal"));
+    code_map_destroy(map);
+}
+
 static void write_record(int fd, uint32_t kind, uint64_t time_ns, uint64_t start, uint64_t other,
                          const char *name)
 {
@@ -139,6 +167,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_lose_what_their_compiler_added),
         cmocka_unit_test(a_perf_map_is_followed_as_it_grows),
+        cmocka_unit_test(a_perf_map_is_read_however_it_was_saved),
         cmocka_unit_test(a_jitdump_is_applied_up_to_a_time),
         cmocka_unit_test(python_lines_are_those_that_python_gives),
     };
