@@ -1,5 +1,6 @@
 #include "unwind/tables.h"
 
+#include "unwind/cfi_limits.h"
 #include "unwind/go_frames.h"
 
 // Ten times the largest that we know of, a browser's.
@@ -32,11 +33,13 @@ static void destroy_tables(void *data)
 static bool eh_frame_fits(Elf *elf, int fd)
 {
     GElf_Shdr header;
-    if (!elf_headers_section(elf, ".eh_frame", &header))
+    Elf_Scn *section = elf_headers_section(elf, ".eh_frame", &header);
+    if (!section)
         return lseek(fd, 0, SEEK_END) <= MAX_TABLE_BYTES;
     return header.sh_size <= MAX_TABLE_BYTES &&
            (!elf_headers_section(elf, ".eh_frame_hdr", &header) ||
-            header.sh_size <= MAX_TABLE_BYTES);
+            header.sh_size <= MAX_TABLE_BYTES) &&
+           !cfi_exceeds_limits(elf_rawdata(section, NULL), true);
 }
 
 static struct tables *tables_of(struct binary *binary)
@@ -66,7 +69,7 @@ static Elf_Data *read_debug_frame(Elf *elf)
          elf_compress(section, 0, 0) < 0))
         return NULL;
     Elf_Data *data = elf_getdata(section, NULL);
-    return data && data->d_buf ? data : NULL;
+    return data && data->d_buf && !cfi_exceeds_limits(data, false) ? data : NULL;
 }
 
 // libdw would read and decompress all of a file's DWARF, so it is shown one with this section

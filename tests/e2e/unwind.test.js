@@ -1,7 +1,7 @@
 // Whole stacks through frames that are hard to unwind, on programs as they ship.
 import assert from "node:assert/strict";
 
-import { diagnosis, NEEDS_ROOT, PROGRAMS, share, test, through, waitFor } from "../support/hotline.js";
+import { diagnosis, HOTLINE, NEEDS_ROOT, PROGRAMS, share, test, through, waitFor } from "../support/hotline.js";
 
 const IS_X86 = process.arch === "x64";
 const X86_ONLY = { skip: !IS_X86 && "the program's assembly is for x86-64" };
@@ -45,6 +45,13 @@ for (const [name, flags] of Object.entries(BUILDS)) {
     assertCallers(recordKinds(scratch, scratch.build("awkward", flags), Object.keys(CALLERS)), CALLERS);
   });
 }
+
+test("an unwind table that asks for gigabytes is not used", (scratch) => {
+  const script = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)";
+  const { stdout } = scratch.run(["/usr/bin/python3", "-c", script, HOTLINE, "record", "-o", "r.hotline", "--", scratch.build("greedy_rules")]);
+  assert.ok(Number(stdout) < 1_000_000, `the recorder took ${stdout} KB`);
+  assert.ok(share(scratch.stacks(), through("_start", "main")) > 0.5);
+});
 
 test("stacks are whole through musl, which has no unwind tables", (scratch) => {
   scratch.run(["musl-gcc", "-D_GNU_SOURCE", "-O2", `${PROGRAMS}/awkward.c`, "-o", "awkward"]);
