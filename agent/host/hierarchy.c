@@ -87,7 +87,7 @@ bool path_within(const char *path, const char *top)
 
 char *hierarchy_folder(const struct hierarchy *hierarchy, const char *path)
 {
-    if (!path || !path_within(path, hierarchy->root))
+    if (!path || *path != '/' || !path_within(path, hierarchy->root))
         return NULL;
     g_autofree char *joined =
         g_strconcat(hierarchy->mount_point, path + strlen(hierarchy->root), NULL);
