@@ -98,6 +98,11 @@ void members_note_earlier_children(struct members *members)
     }
 }
 
+const GArray *members_earlier_children(const struct members *members)
+{
+    return members->earlier_children;
+}
+
 void members_refuse(struct members *members, uint32_t pid)
 {
     find(members, pid)->refused = true;

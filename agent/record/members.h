@@ -20,6 +20,8 @@ void members_destroy(struct members *members);
 void members_add(struct members *members, uint32_t pid, uint64_t since_ns);
 // Once, after attaching, so that the time of children that are not recorded stays out.
 void members_note_earlier_children(struct members *members);
+// Those of them that have not been waited for, as a GArray of uint32_t. Some may be members.
+const GArray *members_earlier_children(const struct members *members);
 // How many of those have been waited for so far, with figures that were never a member's. When this
 // rises, the growth in the members' figures for their children is not to be trusted.
 unsigned members_count_reaped_strangers(struct members *members);

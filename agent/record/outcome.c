@@ -1,7 +1,8 @@
 // Tells of the ways in which a target slips away: a library that the loader could not find, a
-// program whose exec drops the events, tasks too brief for their own timers, and a command that
-// ends but leaves its work running.
+// program whose exec drops the events, tasks too brief for their own timers, workers that were
+// started before the attach, and a command that ends but leaves its work running.
 #include "base/clock.h"
+#include "base/text.h"
 #include "host/proc.h"
 #include "record/collector.h"
 #include "record/exec_failure.h"
@@ -19,6 +20,7 @@ struct outcome {
     pid_t last_exec_pid;
     unsigned detachments;
     uint64_t exits;
+    bool has_checked_children;
 };
 
 static void observe(void *state, struct recording *recording, const struct capture_record *record)
@@ -68,6 +70,32 @@ static void check_survivors(struct recording *recording)
         "keep the command in the foreground, or attach: hotline record --pid %u -d 30", pid);
 }
 
+// Attaching to a server's master process is a common way to see nothing of its workers.
+static void check_earlier_children(struct recording *recording)
+{
+    const GArray *children = members_earlier_children(recording->members);
+    g_autoptr(GString) pids = g_string_new(NULL);
+    struct proc_stat stat, example = {0};
+    unsigned count = 0;
+    for (unsigned i = 0; i < children->len; i++) {
+        uint32_t pid = g_array_index(children, uint32_t, i);
+        if (pid == (uint32_t)getpid() || members_contain(recording->members, pid) ||
+            !proc_read_stat(pid, 0, &stat) || stat.state == 'Z')
+            continue;
+        example = stat;
+        if (++count <= MOST_TOLD)
+            g_string_append_printf(pids, "%s%u", pids->len ? ", " : "", pid);
+    }
+    if (count == 0)
+        return;
+    g_autofree char *name = text_command_line((const char *[]){example.name}, 1);
+    diagnosis_set_fix(diagnoses_add(recording->diagnoses, CODE_TARGET_DETACHED, SEVERITY_INFO, NULL,
+                                    "%u of the target's child processes had started before the "
+                                    "attach, so they are not recorded (pid %s%s).",
+                                    count, pids->str, count > MOST_TOLD ? "..." : ""),
+                      "add them to --pid, or attach by name: hotline record --name %s", name);
+}
+
 // With the perf source each task has a timer of its own, which starts from a whole period.
 static void check_brief_tasks(const struct outcome *outcome, struct recording *recording)
 {
@@ -96,9 +124,13 @@ static void check_brief_tasks(const struct outcome *outcome, struct recording *r
 
 static void flush(void *state, struct recording *recording, G_GNUC_UNUSED uint64_t now_ns)
 {
+    struct outcome *outcome = state;
+    if (recording->target.kind == TARGET_PIDS && !outcome->has_checked_children)
+        check_earlier_children(recording);
+    outcome->has_checked_children = true;
     if (!recording->stop_reason)
         return;
-    check_brief_tasks(state, recording);
+    check_brief_tasks(outcome, recording);
     if (!recording->launch.has_ended)
         return;
     check_libraries(recording);

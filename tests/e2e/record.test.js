@@ -54,6 +54,7 @@ testOnBothSources("a busy neighbour and an earlier child are not counted", async
   assert.equal(await recorder.exited, 0);
   assert.equal(secondsIn(scratch, "early"), 0);
   assertNear("late", secondsIn(scratch, "late"), 0.4, 0.12);
+  assert.match(diagnosis(scratch.view("summary"), "target-detached").fix, /--name acts/);
 });
 
 test("nor are the time and faults of an earlier child that is waited for", async (scratch) => {
