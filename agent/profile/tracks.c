@@ -143,6 +143,18 @@ static bool add_whole_block(const struct buckets *buckets, const struct track_bl
     return true;
 }
 
+// One thread's rows lie far apart among many threads', so each would wait for memory.
+static inline __attribute__((always_inline)) void
+prefetch_block(const struct series *series, const struct track *track, size_t block)
+{
+    size_t end = MIN((block + 1) * THREAD_BLOCK_ROWS, track->rows.count);
+    for (size_t i = block * THREAD_BLOCK_ROWS; i < end; i++) {
+        __builtin_prefetch(&series->times_ns.at[track->rows.at[i]]);
+        __builtin_prefetch(&series->weight_indexes.at[track->rows.at[i]]);
+        __builtin_prefetch(&series->classes.at[track->rows.at[i]]);
+    }
+}
+
 void series_bucket(struct series *series, uint32_t thread, const struct buckets *buckets)
 {
     size_t row_count = 0;
@@ -150,6 +162,7 @@ void series_bucket(struct series *series, uint32_t thread, const struct buckets 
     for (size_t block = 0; block * block_rows(track) < row_count; block++) {
         if (block < track->blocks.count && add_whole_block(buckets, &track->blocks.at[block]))
             continue;
+        prefetch_block(series, track, block + 1);
         struct sample sample;
         for (size_t i = block * block_rows(track);
              i < MIN((block + 1) * block_rows(track), row_count); i++)
