@@ -104,6 +104,7 @@ static void set_threads(const struct selection *selection, json_t *reply)
         threads++;
         g_hash_table_add(pids, GUINT_TO_POINTER(profile->threads.at[i].pid));
     }
+    json_object_set_new(reply, "has_threads", json_boolean(!profile->recording->lacks_threads));
     json_object_set_new(reply, "threads", json_whole(threads));
     json_object_set_new(reply, "processes", json_whole(g_hash_table_size(pids)));
     json_object_set_new(reply, "usable_cpus",
@@ -170,10 +171,11 @@ static const struct column time_facts[] = {
     {"spin_s", "  spin", CELL_SECONDS, true},
     {"overhead_s", "  overhead", CELL_SECONDS, true},
     {"wait_s", "Wait time", CELL_SECONDS},
-    {"threads", "Threads", CELL_COUNT},
-    {"processes", "Processes", CELL_COUNT},
     {0},
 };
+
+static const struct column thread_facts[] = {
+    {"threads", "Threads", CELL_COUNT}, {"processes", "Processes", CELL_COUNT}, {0}};
 
 static const struct column collection_facts[] = {
     {"analysis", "Analysis"},
@@ -215,6 +217,8 @@ static void print(const json_t *reply, unsigned width, GString *out)
         render_paragraph("", json_string_value(json_object_get(reply, "finding")), width, out);
     g_string_append_c(out, '\n');
     print_facts(reply, time_facts, width, out);
+    if (!json_is_false(json_object_get(reply, "has_threads")))
+        print_facts(reply, thread_facts, width, out);
     if (json_array_size(json_object_get(reply, "hotspots")))
         g_string_append(out, "\nTop hotspots\n");
     hotspots_print(reply, json_object_get(reply, "hotspots"), width, out);

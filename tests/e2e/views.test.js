@@ -78,6 +78,7 @@ test("trees prune, page, open at a path and give the share that a search matches
   assert.deepEqual([below([main, parse]), below([main, parse, parse]), below([parse])], [[600, 300], [300], []]);
   assert.deepEqual([below([read], "--inverted"), below([read, parse], "--inverted"), below([scan, parse, main], "--inverted")], [[600, 99], [600], []]);
   for (const name of ["timeline", "threads"]) diagnosis(scratch.view(name), "not-recorded");
+  assert.doesNotMatch(report(scratch), /Elapsed time|Threads|Processes/, "folded stacks tell none of these");
 });
 
 test("a stack 10,000 frames deep is shown in every tree", (scratch) => {
