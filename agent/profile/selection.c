@@ -258,6 +258,8 @@ static void add_part_sums(struct selection *selection, struct part *part, enum d
 {
     size_t kept = sums->len;
     size_t count = series_key_count(part->series, dimension);
+    if (!count)
+        return;
     struct keyed_sum *all = (struct keyed_sum *)g_array_set_size(sums, kept + count)->data;
     struct keyed_sum *dense = all + kept;
     series_sum(part->series, dimension, &part->filter, dense);
