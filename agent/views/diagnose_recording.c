@@ -151,24 +151,43 @@ static bool concerns(const struct selection *selection, const Result__Diagnosis 
     return code != CODE_NO_SOURCE && code != CODE_SOURCE_CHANGED;
 }
 
-static void diagnose_modules(struct selection *selection, GPtrArray *diagnoses)
+struct module_weight {
+    uint64_t all, nameless;
+};
+
+static struct module_weight *weigh_modules(struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    const GPtrArray *reports = profile_records(profile, &result__module_report__descriptor);
     const GArray *sums = selection_sums(selection, BY_STACK);
-    g_autofree uint64_t *values = g_new0(uint64_t, profile->modules.count);
-    for (unsigned i = 0; reports->len && i < sums->len; i++) {
+    struct module_weight *weights = g_new0(struct module_weight, profile->modules.count);
+    for (unsigned i = 0; i < sums->len; i++) {
         const struct keyed_sum *stack = &g_array_index(sums, struct keyed_sum, i);
-        values[profile_location_of(profile, stack->key)->module] += stack->sum.value;
+        const struct profile_location *location = profile_location_of(profile, stack->key);
+        uint32_t function = profile->lines.at[location->first_line].function;
+        weights[location->module].all += stack->sum.value;
+        if (profile->functions.at[function].name[0] == '[')
+            weights[location->module].nameless += stack->sum.value;
     }
+    return weights;
+}
+
+static void diagnose_modules(struct selection *selection, GPtrArray *diagnoses)
+{
+    const GPtrArray *reports =
+        profile_records(selection->profile, &result__module_report__descriptor);
+    g_autofree struct module_weight *weights = reports->len ? weigh_modules(selection) : NULL;
     for (unsigned i = 0; i < reports->len; i++) {
         const Result__ModuleReport *report = reports->pdata[i];
-        if (share_of(values[report->module_id], selection_total(selection)->value) <
-            MODULE_MATTERS_SHARE)
-            continue;
-        for (size_t j = 0; j < MIN(report->n_diagnoses, MOST_OF_A_MODULE); j++)
-            if (concerns(selection, report->diagnoses[j]))
-                diagnoses_add_stored(diagnoses, report->diagnoses[j]);
+        const struct module_weight *weight = &weights[report->module_id];
+        for (size_t j = 0; j < MIN(report->n_diagnoses, MOST_OF_A_MODULE); j++) {
+            const Result__Diagnosis *diagnosis = report->diagnoses[j];
+            // A stripped module may well export all of its hot functions, as the vDSO does.
+            bool is_about_names = g_str_equal(diagnosis->code, code_name(CODE_NO_SYMBOLS));
+            uint64_t value = is_about_names ? weight->nameless : weight->all;
+            if (share_of(value, selection_total(selection)->value) >= MODULE_MATTERS_SHARE &&
+                concerns(selection, diagnosis))
+                diagnoses_add_stored(diagnoses, diagnosis);
+        }
     }
 }
 

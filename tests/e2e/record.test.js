@@ -27,6 +27,13 @@ testOnBothSources("a known split of CPU time is measured, with no warning", (scr
   assert.equal(fs.statSync(scratch.path("r.hotline")).mode & 0o777, 0o600);
 });
 
+test("a stripped module whose hot functions have names raises no warning", (scratch) => {
+  scratch.record([scratch.build("clock_reader")]);
+  const { rows, diagnostics } = scratch.view("hotspots");
+  assert.ok(rows.some((row) => row.module === "[vdso]"));
+  assert.deepEqual(diagnostics.filter(({ code }) => code === "no-symbols"), []);
+});
+
 test("without privileges it falls back, and says why and what is unseen", (scratch) => {
   const job = `${scratch.build("shares")} 1; dd if=/dev/urandom of=/dev/null bs=1M count=200`;
   scratch.run([...scratch.unprivileged(), "record", "-o", "r.hotline", "--", "sh", "-c", job]);
