@@ -309,14 +309,36 @@ const struct sum *selection_total(struct selection *selection)
     return &state->total;
 }
 
+static const char *leaf_name(const struct profile *profile, size_t stack)
+{
+    uint32_t line = profile->locations.at[profile->stacks.at[stack].location].first_line;
+    return profile->functions.at[profile->lines.at[line].function].name;
+}
+
+// Imported folded lines have their process as a first frame, and the name of a built-in root
+// second.
+static uint8_t root_named_second(const struct profile *profile, size_t stack)
+{
+    uint32_t parent = profile->stacks.at[stack].parent;
+    if (!profile->recording->lacks_threads || !parent || profile->stacks.at[parent].parent)
+        return 0;
+    for (unsigned root = PROFILE_STACK_TRUNCATED; root <= PROFILE_STACK_NO_USER; root++)
+        if (g_str_equal(leaf_name(profile, stack), leaf_name(profile, root)))
+            return root;
+    return 0;
+}
+
 struct stack_census selection_census(struct selection *selection)
 {
     const struct profile *profile = selection->profile;
     // By stack, the built-in one that it begins with, or 0.
     g_autofree uint8_t *roots = g_malloc(profile->stacks.count);
-    for (size_t stack = 0; stack < profile->stacks.count; stack++)
+    for (size_t stack = 0; stack < profile->stacks.count; stack++) {
         roots[stack] =
             stack <= PROFILE_STACK_UNKNOWN ? stack : roots[profile->stacks.at[stack].parent];
+        if (!roots[stack])
+            roots[stack] = root_named_second(profile, stack);
+    }
     const GArray *sums = selection_sums(selection, BY_STACK);
     uint64_t samples[PROFILE_STACK_UNKNOWN + 1] = {0};
     for (unsigned i = 0; i < sums->len; i++)

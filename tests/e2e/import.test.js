@@ -56,6 +56,9 @@ test("a recording's folded lines come back the same from an import", (scratch) =
   const lines = ["app;[no user stack];schedule_[k] 2", "app;[truncated];parse 1", "app;main;parse 7", "other app;main 3"];
   importText(scratch, "r", lines.join("\n"));
   assert.deepEqual(foldedLines(scratch, "r"), lines);
+  const summary = scratch.view("summary");
+  assertNear("complete stacks", summary.complete_stacks, 10 / 11, 0.001);
+  assert.match(diagnosis(summary, "stacks-truncated").message, /^1 of 11 stacks/);
 });
 
 test("what a format lacks is diagnosed where it is needed", (scratch) => {
