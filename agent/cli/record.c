@@ -18,12 +18,33 @@
 
 extern const struct command record_command;
 
+// Those who come from perf type its options first.
+static struct error *with_fix_for_perf_option(struct error *error)
+{
+    static const struct {
+        const char *message, *fix;
+    } habits[] = {
+        {"unknown option '-g'", "leave it out: call stacks are always recorded"},
+        {"unknown option 'call-graph'", "leave it out: call stacks are always recorded"},
+        {"unknown option 'off-cpu'", "record waits with: -a threading"},
+    };
+    for (size_t i = 0; error && i < G_N_ELEMENTS(habits); i++)
+        if (g_str_equal(error->message, habits[i].message))
+            return error_with_fix(error, "%s", habits[i].fix);
+    return error;
+}
+
 static struct error *parse(int argc, char **argv, struct record_options *options,
                            struct remote *remote)
 {
     const struct option_set sets[] = {
         {record_option_table, options}, {remote_option_table, remote}, {0}};
-    TRY(command_parse(&record_command, sets, argc, argv, &options->command));
+    TRY(with_fix_for_perf_option(
+        command_parse(&record_command, sets, argc, argv, &options->command)));
+    if (options->analysis && *options->analysis == '-')
+        return error_new(CODE_USAGE,
+                         "name one, as in '-a threading'; for every process, use --system",
+                         "-a needs the name of an analysis");
     if (!*options->command)
         g_clear_pointer(&options->command, g_strfreev);
     if (options->notify_fd)

@@ -210,3 +210,16 @@ test("a terminal gets a live progress line", (scratch) => {
   const command = `${HOTLINE} record -- ${scratch.build("acts")} late=0.8`;
   assert.match(scratch.run(["script", "-qec", command, "/dev/null"]).stdout, /recording for \d+\.\d s, \d+ samples/);
 });
+
+test("perf's options are refused with what to type instead", (scratch) => {
+  for (const [words, fix] of [
+    [["-g"], /always recorded/],
+    [["--call-graph=dwarf"], /always recorded/],
+    [["--off-cpu"], /-a threading/],
+    [["-a", "-g"], /--system/],
+  ]) {
+    const { status, stderr } = scratch.hotline(["record", ...words, "--", "true"], { ok: false });
+    assert.equal(status, 2);
+    assert.match(stderr, fix);
+  }
+});
