@@ -163,7 +163,7 @@ static struct module_weight *weigh_modules(struct selection *selection)
     for (unsigned i = 0; i < sums->len; i++) {
         const struct keyed_sum *stack = &g_array_index(sums, struct keyed_sum, i);
         const struct profile_location *location = profile_location_of(profile, stack->key);
-        uint32_t function = profile->lines.at[location->first_line].function;
+        uint32_t function = profile_leaf(profile, stack->key)->function;
         weights[location->module].all += stack->sum.value;
         if (profile->functions.at[function].name[0] == '[')
             weights[location->module].nameless += stack->sum.value;
