@@ -48,7 +48,7 @@ export function drawChart(parent: HTMLElement, width: number, height: number, sc
         space: scene.wallClock ? 110 : 60,
         values: scene.wallClock ? clock : (_, times) => times.map((time) => `${rounded(time)} s`),
       },
-      { ...axis, size: 72, space: Math.min(24, height / 6), values: (_, values) => values.map(scene.format) },
+      { ...axis, size: 84, space: Math.min(24, height / 6), values: (_, values) => values.map(scene.format) },
     ],
     series: [
       {},

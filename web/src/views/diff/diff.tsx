@@ -48,6 +48,7 @@ function Whole({ whole, unit }: { whole: Difference; unit: Unit }) {
           Before: format(whole.before),
           After: format(whole.after),
           Difference: `${signed(whole.delta, format)} (${relative(whole)})`,
+          "Difference per second": place.value.by === "rate" && signed(whole.change, format),
         }}
       />
     </div>

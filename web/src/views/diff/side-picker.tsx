@@ -39,7 +39,7 @@ export function SidePicker({ side, results }: { side: Side; results: Result[] })
     ...results.map((each) => [each.id, `${each.id}: ${(each.command || each.target || "").slice(0, TITLE_LETTERS)}`]),
   ]);
   return (
-    <div class="row wrap">
+    <div class="row wrap compared">
       <Select
         label={capitalised(side)}
         choices={choices}

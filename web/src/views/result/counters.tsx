@@ -31,7 +31,7 @@ const FORMATS: Record<string, (value: number) => string> = {
   hz: (value) => `${rounded(value / 1e9)} GHz`,
   cycles: (value) => `${rounded(value)} cycles`,
   "per-second": (value) => `${shortCount(value)}/s`,
-  "per-1000-instructions": (value) => `${rounded(value)}/ki`,
+  "per-1000-instructions": (value) => `${rounded(value)}/1k instr`,
 };
 
 const formatOf = (metric: Pick<Metric, "unit">) => FORMATS[metric.unit] ?? rounded;
@@ -135,7 +135,7 @@ function Functions({ functions, metrics }: Counters) {
   const column = (metric: Metric): Column<Row> => ({
     title: metric.title,
     hint: metric.meaning,
-    width: 150,
+    width: 156,
     numeric: true,
     cell: (row) => (
       <>
@@ -163,11 +163,12 @@ function CounterCards(reply: Counters) {
   const { rows, metrics, series, loads, diagnostics } = reply;
   return (
     <div class="page">
-      <Card title="Totals">
-        <Totals rows={rows} />
-      </Card>
-      <Card title="Metrics">
+      <Card title="Metrics" class="wide">
         <Metrics metrics={metrics} />
+      </Card>
+      <Functions {...reply} />
+      <Card title="Totals" class="wide">
+        <Totals rows={rows} />
       </Card>
       {[...metrics, ...USAGE].map((metric) => {
         const values = series.metrics[metric.name];
@@ -177,7 +178,6 @@ function CounterCards(reply: Counters) {
           )
         );
       })}
-      <Functions {...reply} />
       {loads.length > 0 && (
         <Card title="Loads" class="wide">
           <Grid fitted label="Loads" rows={loads} columns={LOADS} />
