@@ -119,6 +119,7 @@ export interface Thread {
   samples: number;
   cpu_s: number | null;
   wait_s: number | null;
+  running_s: number | null;
   runnable_s: number | null;
   blocked_s: number | null;
   switches: number | null;
