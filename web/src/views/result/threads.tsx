@@ -14,8 +14,8 @@ import { HeaviestStacks } from "./stacks";
 
 const STATES = ["running", "runnable", "waiting"] as const;
 
-function states({ cpu_s, runnable_s, blocked_s, start_s, end_s }: Thread) {
-  const values = [cpu_s ?? 0, runnable_s ?? 0, blocked_s ?? 0];
+function states({ running_s, cpu_s, runnable_s, blocked_s, start_s, end_s }: Thread) {
+  const values = [running_s ?? cpu_s ?? 0, runnable_s ?? 0, blocked_s ?? 0];
   const whole = Math.max(
     end_s - start_s,
     values.reduce((sum, value) => sum + value),
