@@ -49,11 +49,15 @@ chmod 1777 /tmp /work
 cd /work
 for step in /steps/*; do
   name=\${step##*-}
+  echo "$name begins at $(cut -d' ' -f1 /proc/uptime) s"
   timeout 300 sh -e $step >$name.stdout 2>$name.stderr
   echo $? >$name.status
 done
+tar -czf /tmp/files $(find . -type f ! -perm -100)
+# Not even the kernel's emergencies may come between the lines.
+echo 0 >/proc/sys/kernel/printk
 echo FILES
-tar -cz $(find . -type f ! -perm -100) | base64
+base64 /tmp/files
 echo END
 reboot -f
 `;
@@ -120,15 +124,16 @@ export class Guest {
     const scratch = this.#scratch;
     Object.entries(steps).forEach(([name, script], index) => this.#write(`steps/${100 + index}-${name}`, script));
     scratch.run(["sh", "-c", "chmod -R a+rX . && find . | cpio --quiet -o -H newc -R 0:0 >../initramfs"], { cwd: this.#root });
-    const { stdout } = scratch.run([
-      ...this.#machine.qemu, "-m", 1024, "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
+    // The console is a file, since QEMU's serial port drops what a full pipe does not take.
+    scratch.run([
+      ...this.#machine.qemu, "-m", 1024, "-nodefaults", "-display", "none", "-serial", "file:console", "-no-reboot",
       "-kernel", path.join(GUESTS, this.#architecture, "vmlinuz"), "-initrd", "initramfs",
       "-append", `console=${this.#machine.console} loglevel=1 panic=-1 no_timer_check cryptomgr.notests`,
     ], { timeout: 600_000, stdio: ["ignore", "pipe", "pipe"] });
-    const files = /^FILES\r?\n(.*)^END/ms.exec(stdout);
-    assert.ok(files, `the guest did not finish:\n${stdout.slice(-4000)}`);
-    scratch.run(["tar", "-xz", "--no-same-owner"], { input: Buffer.from(files[1], "base64") });
     const read = (name) => fs.readFileSync(scratch.path(name), "utf8");
+    const files = /^FILES\r?\n(.*)^END/ms.exec(read("console"));
+    assert.ok(files, `the guest did not finish:\n${read("console").slice(-4000)}`);
+    scratch.run(["tar", "-xz", "--no-same-owner"], { input: Buffer.from(files[1], "base64") });
     return Object.fromEntries(Object.keys(steps).map((name) => [
       name,
       { status: Number(read(`${name}.status`)), stdout: read(`${name}.stdout`), stderr: read(`${name}.stderr`) },
