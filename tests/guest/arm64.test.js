@@ -15,6 +15,9 @@ test("aarch64 with an emulated PMU", { timeout: 900_000 }, async (scratch, t) =>
     bpf: `hotline record -o bpf.hotline --capture bpf -- ${program}`,
     perf: `sysctl -q kernel.perf_event_paranoid=2; as_nobody hotline record -o perf.hotline -- ${program}`,
     uarch: `hotline record -o uarch.hotline -a uarch -- ${program}`,
+    // With several counters, QEMU's counts are exact but its interrupts are not: one may come only at
+    // the next 4 ms tick, and those of CPU-wide events may cease. Hence a 5 ms period, per task.
+    sampled: `hotline record -o sampled.hotline --capture perf -F 200 -a uarch -- ${program}`,
     bpfShared: `hotline record -o bpfShared.hotline --capture bpf -F 200 -e cycles,${copiesOfCycles} -- ${program}`,
     perfShared: `hotline record -o perfShared.hotline --capture perf -F 200 -e cycles,${copiesOfCycles} -- ${program}`,
     vendor: `hotline record -o vendor.hotline -e cycles,INST_RETIRED,cache-misses,STALL_SLOT_BACKEND:u -- ${program}`,
@@ -48,11 +51,11 @@ test("aarch64 with an emulated PMU", { timeout: 900_000 }, async (scratch, t) =>
     assert.match(metric(counters, "retiring").reason, /no top-down formula/);
   });
 
-  await t.test("uarch gives CPI over time and for each function", (subtest) => {
-    const counters = view("counters", "uarch");
+  await t.test("uarch gives CPI over time and for each function", () => {
+    const counters = view("counters", "sampled", ["--buckets", 2]);
     const { samples, period, count } = total(counters, "instructions");
-    if (samples * period < 0.97 * count) return subtest.skip("QEMU missed overflows of the instruction counter in this run");
-    assertNear("CPI at first", counters.series.metrics.cpi[1], 1, 0.2);
+    assertNear("samples of instructions", samples, count / period, 3);
+    for (const half of [0, 1]) assertNear(`CPI in half ${half}`, counters.series.metrics.cpi[half], 1, 0.1);
     const row = named(counters.functions, "function", "three_parts");
     assertNear("its instructions", row.events.instructions, 3e8, 0.3e8);
     assertNear("its CPI", row.metrics.cpi, 1, 0.12);
