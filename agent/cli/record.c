@@ -44,7 +44,7 @@ static struct error *parse(int argc, char **argv, struct record_options *options
     if (options->analysis && *options->analysis == '-')
         return error_new(CODE_USAGE,
                          "name one, as in '-a threading'; for every process, use --system",
-                         "-a needs the name of an analysis");
+                         "-a needs the name of an analysis, not '%s'", options->analysis);
     if (!*options->command)
         g_clear_pointer(&options->command, g_strfreev);
     if (options->notify_fd)

@@ -107,8 +107,9 @@ test("the data limit ends the recording cleanly, and the file never passes it", 
 test("a full disk keeps what was written, and the command runs to its end", NEEDS_ROOT, (scratch) => {
   scratch.build("acts");
   fs.mkdirSync(scratch.path("small"));
+  const untilStopped = `../acts late=0.3; while ${HOTLINE} ctl status r.hotline; do ../acts late=0.1; done`;
   const job = `mount -t tmpfs -o size=32k none small && cd small &&
-    ${HOTLINE} record -F 15000 -o r.hotline -- sh -c '../acts late=3; touch ../ended'; cp r.hotline ..`;
+    ${HOTLINE} record -F 15000 -o r.hotline -- sh -c '${untilStopped}; touch ../ended'; cp r.hotline ..`;
   assert.match(scratch.run(["unshare", "--mount", "sh", "-c", job]).stderr, /disk-full/);
   assert.ok(fs.existsSync(scratch.path("ended")));
   diagnosis(scratch.view("summary"), "disk-full");
