@@ -187,12 +187,13 @@ const serveAlways = (scratch) =>
 journeys("the continuous recording", { serve: serveAlways, ...NEEDS_ROOT }, (journey) => {
   journey("a stretch is picked on the strip, or by its time", { timezoneId: "Asia/Tokyo" }, async (viewer) => {
     const segments = async () => (await viewer.agent.api("GET", "/continuous")).rows;
-    await waitFor("three segments", async () => (await segments()).length > 3);
+    // Enough that the stretch before the one that is picked was recorded too.
+    await waitFor("five segments", async () => (await segments()).length > 5);
     await viewer.visit();
     await viewer.control("link", "Continuous").click();
     await viewer.row("Top hotspots", "parse").waitFor();
     const usual = await viewer.place("since", "until");
-    await viewer.drag(viewer.page.locator(".strip .u-over"), [0.4, 0.5], [0.55, 0.5]);
+    await viewer.drag(viewer.page.locator(".strip .u-over"), [0.6, 0.5], [0.72, 0.5]);
     const { since, until } = await viewer.place();
     assert.notEqual(since, usual.since);
     const kept = await segments();
