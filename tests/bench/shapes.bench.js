@@ -11,7 +11,7 @@ function shapes(scratch) {
     if (n) return climb(n - 1) + x; while (x < 3000000000) x++; return x; } int main(void) { return !climb(10000); }`);
   scratch.run(["gcc", "-O2", "tower.c", "-o", "tower"]);
   return [
-    ["5,000 threads", 1000, `${scratch.build("crowd")} 5000 6`],
+    ["5,000 threads", 1000, `${scratch.build("many_threads")} 5000 6`],
     ["A parallel build of 3,000 short processes", 1000, `seq 1000 | xargs -P ${cpus} -I N gcc -O2 -c small.c -o N.o`],
     ["Stacks 10,000 frames deep", 1000, "./tower"],
     ["A million context switches a second", 1000, "taskset -c 0 perf bench sched pipe -l 1000000"],
