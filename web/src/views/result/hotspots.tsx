@@ -116,7 +116,7 @@ export function Hotspots() {
               onOpen={open}
               onKey={(key, row) => key === "c" && !!row.function && (show("callers", row), true)}
             />
-            {selected && <HeaviestStacks name={selected.name ?? ""} query={grouping.query(selected)} />}
+            {selected && <HeaviestStacks name={selected.name ?? ""} query={grouping.query(selected)} held={loading.stale} />}
           </div>
         )}
       </Pane>

@@ -5,9 +5,10 @@ import { baseName, count, percent, plural } from "../../logic/format";
 import { decode, encode, type Changes } from "../../logic/place";
 import type { Frame, Page, Stack } from "../../logic/replies";
 import { exported } from "../../state/exported";
-import { useView } from "../../state/replies";
+import { resultPulse } from "../../state/live";
+import { useReply, viewPath } from "../../state/replies";
 import { amount, Text } from "../parts/columns";
-import { useSettled } from "../parts/hooks";
+import { useKept, useSettled } from "../parts/hooks";
 import { hasNoRows, Pane } from "../parts/pane";
 import { atLine, linkTo } from "./about";
 
@@ -89,8 +90,16 @@ export function Side({
   );
 }
 
-function LoadedStacks({ name, query }: { name: string; query: Changes }) {
-  const loading = useView<Page<Stack>>("stacks", { ...decode(useSettled(encode(query))), limit: STACKS });
+interface Subject {
+  name: string;
+  query: Changes;
+  /** The table is waiting for its rows, which the agent should answer first. */
+  held?: boolean;
+}
+
+function LoadedStacks({ name, query, held }: Subject) {
+  const path = viewPath("stacks", { ...decode(useSettled(encode(query))), limit: STACKS });
+  const loading = useReply<Page<Stack>>(useKept("", held ? undefined : path), resultPulse);
   return (
     <Side title="Heaviest stacks" heading={<Text text={name} class="mono muted" />}>
       <Pane loading={loading} what="stacks" isEmpty={hasNoRows} quiet={!!loading.reply?.rows.length}>
@@ -109,6 +118,6 @@ function LoadedStacks({ name, query }: { name: string; query: Changes }) {
 }
 
 /** The pane beside a table. `query` holds the filters that leave the selected row's samples. */
-export function HeaviestStacks(props: { name: string; query: Changes }) {
+export function HeaviestStacks(props: Subject) {
   return exported ? null : <LoadedStacks {...props} />;
 }
