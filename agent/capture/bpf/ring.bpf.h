@@ -37,11 +37,16 @@ static __always_inline void *ring_append(struct ring *ring, __u64 size)
     return start;
 }
 
+static __always_inline struct ring *ring_of_this_cpu(void)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    return bpf_map_lookup_elem(&rings, &cpu);
+}
+
 // NULL, and counted as lost, unless there is room for a record of up to `most_bytes`.
 static __always_inline struct ring *ring_begin(__u64 most_bytes)
 {
-    __u32 cpu = bpf_get_smp_processor_id();
-    struct ring *ring = bpf_map_lookup_elem(&rings, &cpu);
+    struct ring *ring = ring_of_this_cpu();
     if (!ring)
         return NULL;
     if (ring->head - *(volatile __u64 *)&ring->tail + most_bytes > ring_bytes) {

@@ -17,8 +17,8 @@ int take_sample(struct bpf_perf_event_data *context)
     if (!in_target(pid))
         return 0;
 
-    struct stack_extent extent;
-    stacks_measure(task, pid, &extent);
+    struct stack_extent extent = {0};
+    stacks_measure(pid, &extent);
     struct ring *ring = ring_begin(stacks_most_bytes(&extent));
     struct sample_record *sample = ring ? ring_append(ring, sizeof(*sample)) : NULL;
     if (!sample)

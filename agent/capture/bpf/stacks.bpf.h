@@ -146,8 +146,8 @@ static __always_inline bool measure_go(struct task_struct *task, __u64 sp,
     return true;
 }
 
-static __always_inline void stacks_measure(struct task_struct *task, __u32 pid,
-                                           struct stack_extent *extent)
+static __always_inline void measure(struct task_struct *task, __u32 pid,
+                                    struct stack_extent *extent)
 {
     *extent = (struct stack_extent){0};
     if ((task->flags & (PF_EXITING | PF_IO_WORKER | PF_KTHREAD)) || !task->mm ||
@@ -168,6 +168,15 @@ static __always_inline void stacks_measure(struct task_struct *task, __u32 pid,
     }
     if (sp)
         extent->own = used_range(sp, find_top(task, pid, sp, &extent->flags), room);
+}
+
+// The verifier checks a global function once, and not for every way of reaching it or leaving it.
+// That shortens the start of every recording.
+__noinline int stacks_measure(__u32 pid, struct stack_extent *extent)
+{
+    if (extent)
+        measure(bpf_get_current_task_btf(), pid, extent);
+    return 0;
 }
 
 static __always_inline __u64 stacks_most_bytes(const struct stack_extent *extent)
@@ -210,12 +219,25 @@ static long copy_page(__u32 index, struct page_copy *copy)
     return 0;
 }
 
-static __always_inline void append_range(struct ring *ring, struct range range)
+__noinline int append_range(__u64 start, __u64 end)
 {
-    struct page_copy copy = {ring, range};
-    ring->piece = 0;
-    if (range.end != range.start)
-        bpf_loop(MAX_STACK_BYTES / STACK_PAGE_SIZE + 1, copy_page, &copy, 0);
+    struct page_copy copy = {ring_of_this_cpu(), {start, end}};
+    if (!copy.ring || start == end)
+        return 0;
+    copy.ring->piece = 0;
+    return (int)bpf_loop(MAX_STACK_BYTES / STACK_PAGE_SIZE + 1, copy_page, &copy, 0);
+}
+
+// Returns how many bytes it took.
+__noinline __u32 append_interpreter_frames(__u32 pid)
+{
+    struct ring *ring = ring_of_this_cpu();
+    void *room = ring ? ring_at(ring, ring->cursor) : NULL;
+    if (!room)
+        return 0;
+    __u32 size = python_copy_frames(bpf_get_current_task_btf(), pid, room);
+    ring->cursor += size;
+    return size;
 }
 
 struct uprobe_task {
@@ -252,14 +274,12 @@ static __always_inline void stacks_append(void *context, struct ring *ring,
     stacks->interpreter_bytes = 0;
     ring->cursor += stacks->kernel_frames * sizeof(__u64);
 
-    frames = ring_at(ring, ring->cursor);
-    if (!frames || !(extent->flags & STACKS_HAVE_USER))
+    if (!(extent->flags & STACKS_HAVE_USER))
         return;
     bpf_probe_read_kernel(stacks->registers, sizeof(stacks->registers),
                           (const void *)bpf_task_pt_regs(task));
     undo_probe_step(task, &stacks->registers[SAVED_PC]);
-    stacks->interpreter_bytes = python_copy_frames(task, pid, frames);
-    ring->cursor += stacks->interpreter_bytes;
-    append_range(ring, extent->alternate);
-    append_range(ring, extent->own);
+    stacks->interpreter_bytes = append_interpreter_frames(pid);
+    append_range(extent->alternate.start, extent->alternate.end);
+    append_range(extent->own.start, extent->own.end);
 }

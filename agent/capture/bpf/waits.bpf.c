@@ -88,8 +88,8 @@ static __always_inline void write_wait(void *context, struct task_struct *task,
                                        const struct tracked *thread, struct wait_weight weight)
 {
     __u32 pid = visible_pid(task);
-    struct stack_extent extent;
-    stacks_measure(task, pid, &extent);
+    struct stack_extent extent = {0};
+    stacks_measure(pid, &extent);
     if (thread->is_new)
         extent = (struct stack_extent){0};
     struct ring *ring = ring_begin(stacks_most_bytes(&extent));
@@ -157,8 +157,8 @@ static __always_inline void write_waker(void *context, struct task_struct *waker
                                         struct task_struct *woken, __u64 now_ns)
 {
     __u32 pid = visible_pid(waker);
-    struct stack_extent extent;
-    stacks_measure(waker, pid, &extent);
+    struct stack_extent extent = {0};
+    stacks_measure(pid, &extent);
     struct ring *ring = ring_begin(stacks_most_bytes(&extent));
     struct wait_record_head *head = ring ? ring_append(ring, sizeof(*head)) : NULL;
     if (!head)
