@@ -14,7 +14,7 @@ function shapes(scratch) {
     ["5,000 threads", 1000, `${scratch.build("many_threads")} 5000 6`],
     ["A parallel build of 3,000 short processes", 1000, `seq 1000 | xargs -P ${cpus} -I N gcc -O2 -c small.c -o N.o`],
     ["Stacks 10,000 frames deep", 1000, "./tower"],
-    ["A million context switches a second", 1000, "taskset -c 0 perf bench sched pipe -l 1000000"],
+    ["Pipe ping-pong on one CPU", 1000, "taskset -c 0 perf bench sched pipe -l 1000000"],
     ["10 kHz on every core", 10000, `for cpu in $(seq ${cpus}); do (${compilerJob(scratch, 1)}) & done; wait`],
   ];
 }
