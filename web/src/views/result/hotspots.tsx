@@ -116,7 +116,9 @@ export function Hotspots() {
               onOpen={open}
               onKey={(key, row) => key === "c" && !!row.function && (show("callers", row), true)}
             />
-            {selected && <HeaviestStacks name={selected.name ?? ""} query={grouping.query(selected)} held={loading.stale} />}
+            {selected && (
+              <HeaviestStacks name={selected.name ?? ""} query={grouping.query(selected)} held={loading.stale} />
+            )}
           </div>
         )}
       </Pane>
